@@ -1,0 +1,1 @@
+"""Byte-level stand-ins for the serial instruments, quirks included."""

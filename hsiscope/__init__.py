@@ -1,0 +1,1 @@
+"""Hyperspectral imaging of surgical specimens."""

@@ -1,0 +1,1 @@
+"""Instruments: device protocols, rigs, the sweep runner and references."""

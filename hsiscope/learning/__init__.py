@@ -1,0 +1,1 @@
+"""Models: their files, training and inference. The only package that imports torch."""

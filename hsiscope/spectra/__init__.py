@@ -1,0 +1,1 @@
+"""Arithmetic on spectra: calibration, colour and binning."""

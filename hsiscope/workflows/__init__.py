@@ -1,0 +1,1 @@
+"""The steps that the window, the command line and scripts all call."""
