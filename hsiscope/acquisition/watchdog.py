@@ -1,0 +1,79 @@
+"""Calling a device on a thread of its own, so that a hung one cannot hang its caller."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import Any, Generic, TypeVar
+
+from hsiscope.acquisition.devices import Device
+from hsiscope.core.errors import Cancelled, DeviceError, HsiscopeError
+
+D = TypeVar("D", bound=Device)
+T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
+
+
+class Watched(Generic[D]):
+    """A connected device whose every call has a deadline and whose every fault bears its name."""
+
+    #: For reading attributes only. Methods go through `call`.
+    device: D
+
+    def __init__(self, name: str, connect: Callable[[], D], connect_timeout_s: float) -> None:
+        self.name = name
+        self._is_hung = False
+        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
+        self._jobs = queue.SimpleQueue()
+        # Not an executor, whose threads are joined at exit: this one may never return.
+        self._thread = threading.Thread(target=self._serve, name=name, daemon=True)
+        self._thread.start()
+        try:
+            self._run(lambda: setattr(self, "device", connect()), connect_timeout_s)
+        except BaseException:
+            self._jobs.put(None)
+            raise
+
+    def call(self, action: Callable[[D], T], extra_s: float = 0.0) -> T:
+        """Run `action` on the device, allowing `extra_s` beyond its own `timeout_s`."""
+        return self._run(lambda: action(self.device), self.device.timeout_s + extra_s)
+
+    def close(self) -> None:
+        """Release the device: now, or if it is hung, whenever it wakes."""
+        self._jobs.put(None)
+        if not self._is_hung:
+            self._thread.join(self.device.timeout_s)
+
+    def _run(self, job: Callable[[], T], timeout_s: float) -> T:
+        if self._is_hung or not self._thread.is_alive():
+            raise DeviceError(f"{self.name}: it is not responding. Reconnect the rig.")
+        outcome: Future[T] = Future()
+        self._jobs.put((job, outcome))
+        if not wait([outcome], timeout_s).done:
+            self._is_hung = True
+            raise DeviceError(
+                f"{self.name}: no answer within {timeout_s:.3g} s. Check its power and cable, "
+                "then reconnect the rig."
+            )
+        try:
+            return outcome.result()
+        except Cancelled:
+            raise
+        except Exception as error:
+            detail = error if isinstance(error, HsiscopeError) else f"the driver failed: {error!r}"
+            raise DeviceError(f"{self.name}: {detail}") from error
+
+    def _serve(self) -> None:
+        while item := self._jobs.get():
+            job, outcome = item
+            try:
+                outcome.set_result(job())
+            except Exception as error:
+                outcome.set_exception(error)
+        try:
+            if hasattr(self, "device"):
+                self.device.close()
+        except Exception:
+            _log.exception("%s did not close cleanly", self.name)

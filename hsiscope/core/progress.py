@@ -1,0 +1,10 @@
+"""How long work reports to whoever is waiting for it."""
+
+from collections.abc import Callable
+
+#: Called with what is being done and the fraction of it finished. It may raise `Cancelled`.
+Progress = Callable[[str, float], None]
+
+
+def silent(step: str, fraction: float) -> None:
+    """The `Progress` of work that nobody watches."""

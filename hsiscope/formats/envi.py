@@ -1,0 +1,185 @@
+"""ENVI cubes and classification images: a text header beside a flat binary file."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from hsiscope.core.cube import Cube, CubeInfo, StoredCube, ValueKind
+from hsiscope.core.errors import InputError
+from hsiscope.core.labels import Classes, LabelClass, LabelImage, Role
+from hsiscope.core.progress import Progress
+from hsiscope.core.wavelengths import Wavelengths, checked_wavelengths
+from hsiscope.formats.envi_header import EnviHeader, header_text
+from hsiscope.formats.files import map_array, reading, require_version, writing
+from hsiscope.formats.planes import write_planes
+
+FORMAT_VERSION = 1
+
+_DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bin", ".bil", ".bip", ".bsq")
+_DTYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
+_AXES_ON_DISK = {"bsq": (0, 1, 2), "bil": (1, 0, 2), "bip": (1, 2, 0)}
+_UNITS_NM = {"nm": 1, "nanom": 1, "um": 1000, "µm": 1000, "μm": 1000, "micro": 1000}
+
+
+def find_header(path: Path) -> Path | None:
+    """The header of the pair that `path` is either half of."""
+    if path.suffix.lower() == ".hdr":
+        return path
+    return next(iter(_siblings(path, [path.name + ".hdr", path.stem + ".hdr"])), None)
+
+
+def read_envi(path: Path, *, with_wavelengths: bool = True) -> StoredCube:
+    """Open either file of a pair. `with_wavelengths=False` passes over a list that is wrong."""
+    header_path = find_header(path) or path
+    with reading(header_path, "an ENVI header"):
+        header = EnviHeader.read(header_path)
+        require_version(header.whole_number("hsiscope version", 1), FORMAT_VERSION)
+        stored = _map_data(header, header_path, None if path == header_path else path)
+        scale = header.number("reflectance scale factor")
+        if scale is not None and not 0 < scale < math.inf:
+            raise InputError(f"'reflectance scale factor' must be positive, not {scale:g}.")
+        is_reflectance = header.text("hsiscope values") == "reflectance"
+        kind: ValueKind = "reflectance" if is_reflectance or (scale or 1) != 1 else "stored"
+        info = CubeInfo(
+            wavelengths_nm=_wavelengths_nm(header) if with_wavelengths else None,
+            pixel_size_um=header.number("hsiscope pixel size um"),
+            kind=kind,
+            simulated=header.text("hsiscope simulated") == "True",
+            complete=header.text("hsiscope complete") != "False",
+        )
+        bad_bands = tuple(band for band, good in enumerate(header.numbers("bbl")) if not good)
+        return StoredCube(stored, info, scale or 1, header.number("data ignore value"), bad_bands)
+
+
+def read_envi_classes(header_path: Path) -> Classes | None:
+    """The classes that a classification header names, if it does."""
+    with reading(header_path, "an ENVI header"):
+        header = EnviHeader.read(header_path)
+        roles: list[Any] = header.items("hsiscope class roles")
+        lookup = [int(level) for level in header.numbers("class lookup")]
+        classes = []
+        for code, name in list(enumerate(header.items("class names")))[1:]:
+            if not roles:
+                classes.append(LabelClass.named(code, name))
+            elif roles[code] in get_args(Role):
+                red, green, blue = lookup[3 * code : 3 * code + 3]
+                classes.append(LabelClass(code, name, roles[code], (red, green, blue)))
+        return tuple(classes) or None
+
+
+def label_header_path(header_path: Path, layer: str) -> Path:
+    return header_path.with_name(f"{header_path.stem}.{layer}.hdr")
+
+
+def envi_paths(header_path: Path, layers: Mapping[str, object]) -> list[Path]:
+    """The data file and header of each label layer, then of the cube."""
+    headers = [*(label_header_path(header_path, layer) for layer in layers), header_path]
+    return [path for header in headers for path in (header.with_suffix(".img"), header)]
+
+
+def write_envi(
+    cube: Cube,
+    header_path: Path,
+    layers: Mapping[str, LabelImage],
+    overwrite: bool,
+    progress: Progress,
+) -> None:
+    """Write float32 BSQ, with each label layer beside it as `NAME.LAYER.hdr`."""
+    bands, rows, cols = cube.shape
+    info = cube.info
+    common = {
+        "description": ["Simulated" if info.simulated else "Exported by hsiscope"],
+        "samples": cols,
+        "lines": rows,
+        "header offset": 0,
+        "interleave": "bsq",
+        "byte order": 0,
+        "hsiscope version": FORMAT_VERSION,
+        "hsiscope simulated": info.simulated,
+        "hsiscope pixel size um": info.pixel_size_um,
+    }
+    cube_fields = {
+        "file type": "ENVI Standard",
+        "bands": bands,
+        "data type": 4,
+        "wavelength units": info.wavelengths_nm and "Nanometers",
+        "wavelength": info.wavelengths_nm,
+        "bbl": [int(b not in cube.bad_bands) for b in range(bands)] if cube.bad_bands else None,
+        "hsiscope values": info.kind,
+        "hsiscope complete": info.complete,
+    }
+    with writing(*envi_paths(header_path, layers), overwrite=overwrite) as drafts:
+        for labels, data in zip(layers.values(), drafts[::2], strict=False):
+            data.write_bytes(labels.codes.tobytes())
+        drafts[-2].touch()
+        write_planes(cube, drafts[-2], 0, progress)
+        own_fields = [*(_classification_fields(each.classes) for each in layers.values())]
+        for fields, header in zip([*own_fields, cube_fields], drafts[1::2], strict=True):
+            header.write_text(header_text({**common, **fields}), encoding="utf-8")
+
+
+def _classification_fields(classes: Classes) -> dict[str, object]:
+    # ENVI numbers classes by their place in these lists, so unused codes need entries too.
+    by_code = {each.code: each for each in classes}
+    slots = [by_code.get(code) for code in range(max(by_code, default=0) + 1)]
+    return {
+        "file type": "ENVI Classification",
+        "bands": 1,
+        "data type": 1,
+        "classes": len(slots),
+        "class names": [each.name if each else "Unclassified" for each in slots],
+        "class lookup": [level for each in slots for level in (each.colour if each else (0, 0, 0))],
+        "hsiscope class roles": [each.role if each else "none" for each in slots],
+    }
+
+
+def _map_data(header: EnviHeader, header_path: Path, data_path: Path | None) -> Any:
+    shape = [header.whole_number(key) for key in ("bands", "lines", "samples")]
+    data_type = header.whole_number("data type")
+    if data_type not in _DTYPES:
+        raise InputError(f"Data type {data_type} is not one of ENVI's real number types.")
+    byte_order = header.whole_number("byte order", 0)
+    if byte_order > 1:
+        raise InputError(f"'byte order' must be 0 or 1, not {byte_order}.")
+    dtype = np.dtype("<>"[byte_order] + _DTYPES[data_type])
+    axes = _AXES_ON_DISK.get(header.text("interleave").lower())
+    if axes is None:
+        raise InputError(f"'interleave' is {header.text('interleave')!r}, not bsq, bil or bip.")
+    offset = header.whole_number("header offset", 0)
+    described = offset + math.prod(shape) * dtype.itemsize
+
+    names = [header_path.stem + suffix for suffix in _DATA_SUFFIXES]
+    found = [data_path] if data_path else _siblings(header_path, names)
+    if not found:
+        raise InputError(f"Its data file is missing. Put {names[1]} (or .dat, .raw) beside it.")
+    data_path = next((path for path in found if path.stat().st_size == described), found[0])
+    if data_path.stat().st_size > described:
+        raise InputError(
+            f"{data_path.name} has {data_path.stat().st_size:,} bytes, but the header describes "
+            f"{described:,}. Check its samples, lines, bands and data type."
+        )
+    on_disk = map_array(data_path, dtype, [shape[axis] for axis in axes], offset)
+    return on_disk.transpose(np.argsort(axes))
+
+
+def _siblings(path: Path, names: list[str]) -> list[Path]:
+    """Files beside `path` that have one of `names`, with the suffix in either case."""
+    paths = [path.parent / name for name in names]
+    spellings = [each.with_suffix(s) for each in paths for s in (each.suffix, each.suffix.upper())]
+    return [each for each in spellings if each.is_file()]
+
+
+def _wavelengths_nm(header: EnviHeader) -> Wavelengths | None:
+    values = header.numbers("wavelength")
+    units = header.text("wavelength units").lower()
+    if not values:
+        return None
+    for prefix, unit_nm in _UNITS_NM.items():
+        if units.startswith(prefix):
+            return checked_wavelengths(round(value * unit_nm, 6) for value in values)
+    # Infrared instruments put wavenumbers here without saying so, but theirs start higher.
+    starts_in_visible = 300 <= min(values) <= 600 and max(values) <= 2600
+    return checked_wavelengths(values) if units in ("", "unknown") and starts_in_visible else None

@@ -1,0 +1,103 @@
+"""Reading and writing files so that faults name the file and nothing is left half written."""
+
+import os
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from hsiscope.core.errors import HsiscopeError, InputError
+
+MAX_TEXT_BYTES = 16 * 2**20
+
+
+@contextmanager
+def reading(path: Path, expected: str) -> Iterator[None]:
+    """Turn whatever a parser raises on a bad file into an `InputError` that names it."""
+    if not path.is_file():
+        raise InputError(f"{path} {'is a folder' if path.is_dir() else 'does not exist'}.")
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error
+    except HsiscopeError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except Exception as error:
+        raise InputError(
+            f"{path.name} is damaged, truncated or not {expected} ({error})."
+        ) from error
+
+
+def read_text(path: Path) -> str:
+    """A text file as editors and spreadsheets save it, with its line ends made `\\n`."""
+    from charset_normalizer import from_path
+
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise InputError(f"It is over the {MAX_TEXT_BYTES >> 20} MB limit for a text file.")
+    text = from_path(path, threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if text is None:
+        raise InputError("It is not a text file.")
+    return str(text).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def map_array(path: Path, dtype: DTypeLike, shape: Sequence[int], offset: int) -> NDArray[Any]:
+    """A read-only view of a file's bytes, which other processes mapping it share."""
+    needed = offset + int(np.prod(shape, dtype=object)) * np.dtype(dtype).itemsize
+    size = path.stat().st_size
+    if size < needed:
+        raise InputError(
+            f"The data is truncated: {path.name} has {size:,} bytes, but its header describes "
+            f"{needed:,}. Copy the file again from its source."
+        )
+    return np.asarray(np.memmap(path, dtype, "r", offset, tuple(shape)))
+
+
+def require_version(found: object, newest: int) -> None:
+    """Refuse a format version that this release does not know."""
+    if not isinstance(found, int) or found > newest:
+        raise InputError(
+            f"It is in format version {found}, and this hsiscope reads up to {newest}. "
+            "Open it with a newer release."
+        )
+
+
+def require_new(paths: Sequence[Path], overwrite: bool) -> None:
+    for path in paths:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give a file name.")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} already exists. Choose another name or pass --overwrite.")
+
+
+@contextmanager
+def writing(*paths: Path, overwrite: bool = False) -> Iterator[list[Path]]:
+    """Yield a scratch path for each of `paths`; they take their places, in order, once all are
+    written and on disk."""
+    require_new(paths, overwrite)
+    drafts = [path.with_name(f".{secrets.token_hex(6)}.part") for path in paths]
+    try:
+        for path in paths:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        yield drafts
+        for draft in drafts:
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+        require_new(paths, overwrite)
+        for draft, path in zip(drafts, paths, strict=True):
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {paths[-1]}: {error.strerror or error}.") from error
+    finally:
+        for draft in filter(Path.exists, drafts):
+            draft.unlink()
+
+
+def write_text(path: Path, text: str, *, overwrite: bool = False) -> None:
+    with writing(path, overwrite=overwrite) as (draft,):
+        draft.write_text(text, encoding="utf-8")

@@ -1,0 +1,115 @@
+"""Images of class codes: hsiscope's own TIFFs, which name their classes, and foreign ones."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+
+from hsiscope.core.errors import InputError
+from hsiscope.core.labels import (
+    MAX_CODE,
+    Classes,
+    LabelImage,
+    classes_from_json,
+    classes_to_json,
+    codes_present,
+)
+from hsiscope.formats import envi, ome_tiff
+from hsiscope.formats.files import reading, require_version
+from hsiscope.formats.npy import read_npy
+
+FORMAT_VERSION = 1
+
+
+def write_label_tiff(path: Path, labels: LabelImage, notes: Mapping[str, Any]) -> None:
+    """Write codes with their classes, and any `notes`, as JSON in the image description."""
+    own = {"version": FORMAT_VERSION, "classes": classes_to_json(labels.classes), **notes}
+    tifffile.imwrite(
+        path,
+        labels.codes,
+        photometric="minisblack",
+        compression="zlib",
+        description=json.dumps({"hsiscope": own}),
+        metadata=None,
+    )
+
+
+def read_label_notes(path: Path) -> dict[str, Any]:
+    """The JSON that `write_label_tiff` stored; empty for a TIFF from elsewhere."""
+    with ome_tiff.open_tiff(path) as tiff:
+        description = tiff.pages.first.description
+        if not description.startswith('{"hsiscope"'):
+            return {}
+        notes: dict[str, Any] = json.loads(description)["hsiscope"]
+        require_version(notes["version"], FORMAT_VERSION)
+        return notes
+
+
+def read_labels(path: Path, classes: Classes | None = None) -> LabelImage:
+    """Read a TIFF, PNG, ENVI or `.npy` label image, or the labels in an exported OME-TIFF.
+
+    `classes` says what the codes mean in a file that does not; they are never assumed, because
+    data sets disagree on which code is tumor.
+    """
+    array, own_classes = _read_codes(path)
+    with reading(path, "a label image"):
+        codes = _checked_codes(array)
+        classes = classes or own_classes
+        if classes is None:
+            raise InputError(
+                f"It holds the codes {', '.join(map(str, codes_present(codes))) or '0'} but does "
+                "not say what they mean. Name them, as in --classes 1=background,2=normal,3=tumor."
+            )
+        if own_classes:
+            _require_agreement(own_classes, classes)
+        return LabelImage(codes, classes)
+
+
+def _read_codes(path: Path) -> tuple[NDArray[Any], Classes | None]:
+    suffix = path.suffix.lower()
+    if suffix == ".npy":
+        return read_npy(path), None
+    if suffix in ome_tiff.SUFFIXES:
+        if layers := ome_tiff.read_label_layers(path):
+            if "labels" not in layers:
+                raise InputError(f"{path.name} holds a model's prediction but no labels.")
+            return layers["labels"].codes, layers["labels"].classes
+        classes = classes_from_json(read_label_notes(path).get("classes", ()))
+        return ome_tiff.read_tiff(path).array, classes or None
+    if suffix != ".png" and (header_path := envi.find_header(path)):
+        return envi.read_envi(path).stored, envi.read_envi_classes(header_path)
+    from PIL import Image
+
+    with reading(path, "a TIFF, PNG, ENVI or .npy label image"):
+        # Pillow gives a palette image's indices, which are the codes.
+        with Image.open(path, formats=["PNG"]) as image:
+            return np.asarray(image), None
+
+
+def _checked_codes(array: NDArray[Any]) -> NDArray[np.uint8]:
+    if array.ndim == 3 and 1 in (array.shape[0], array.shape[2]):
+        array = array[0] if array.shape[0] == 1 else array[..., 0]
+    if array.ndim != 2 or array.dtype.kind not in "buif":
+        raise InputError(
+            f"Labels are one code for each pixel, but this holds {array.dtype} in the shape "
+            f"{array.shape}. Save them as a single-channel image."
+        )
+    if not np.all((array >= 0) & (array <= MAX_CODE) & (array == np.floor(array))):
+        raise InputError(f"Label codes must be whole numbers from 0 to {MAX_CODE}.")
+    return np.ascontiguousarray(array, np.uint8)
+
+
+def _require_agreement(own: Classes, given: Classes) -> None:
+    """Renaming a class is fine, but a file's tumor must not be read as normal, or the reverse."""
+    given_by_code = {each.code: each for each in given}
+    for each in own:
+        other = given_by_code.get(each.code, each)
+        if each.role != other.role and "other" not in (each.role, other.role):
+            raise InputError(
+                f"It says that code {each.code} is {each.name!r}, but --classes calls it "
+                f"{other.name!r}. Leave --classes out, or correct it."
+            )

@@ -1,0 +1,49 @@
+"""A prediction on disk: `STEM.labels.tif`, `STEM.probability.tif` and `STEM.reasons.tif`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from hsiscope.core.errors import InputError
+from hsiscope.core.prediction import Prediction
+from hsiscope.formats.files import writing
+from hsiscope.formats.label_image import read_label_notes, read_labels, write_label_tiff
+from hsiscope.formats.ome_tiff import read_tiff
+
+LABELS_SUFFIX = ".labels.tif"
+_NOTED = ("threshold", "model_id", "validated", "simulated", "pixel_size_um")
+
+
+def prediction_paths(labels_path: Path) -> list[Path]:
+    """The probability, reasons and labels files, in the order that they are written."""
+    stem = labels_path.name.removesuffix(LABELS_SUFFIX)
+    beside = [labels_path.with_name(f"{stem}.{part}.tif") for part in ("probability", "reasons")]
+    return [*beside, labels_path]
+
+
+def write_prediction(labels_path: Path, prediction: Prediction, overwrite: bool = False) -> None:
+    notes = {name: getattr(prediction, name) for name in _NOTED}
+    options = {
+        "photometric": "minisblack",
+        "description": json.dumps({"simulated": prediction.simulated}),
+    }
+    with writing(*prediction_paths(labels_path), overwrite=overwrite) as drafts:
+        probability, reasons, labels = drafts
+        tifffile.imwrite(probability, prediction.probabilities, metadata=None, **options)
+        tifffile.imwrite(reasons, prediction.reasons, metadata=None, compression="zlib", **options)
+        write_label_tiff(labels, prediction.labels, {"prediction": notes})
+
+
+def read_prediction(labels_path: Path) -> Prediction:
+    notes = read_label_notes(labels_path).get("prediction")
+    if notes is None:
+        raise InputError(f"{labels_path.name} holds labels, not a prediction.")
+    probability, reasons, _ = prediction_paths(labels_path)
+    return Prediction(
+        labels=read_labels(labels_path),
+        probabilities=np.array(read_tiff(probability).array),
+        reasons=np.array(read_tiff(reasons).array[0]),
+        **{name: notes[name] for name in _NOTED},
+    )

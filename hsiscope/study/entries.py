@@ -1,0 +1,61 @@
+"""What a study lists. Paths here are absolute; in the study's files they are relative."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from hsiscope.core.errors import InputError
+from hsiscope.spectra.quality import Quality
+
+_MAX_ID_CHARACTERS = 64
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Whose tissue a scan shows. Ids are free text, and never become file names."""
+
+    patient: str
+    specimen: str
+    face: str = "1"
+
+    def __post_init__(self) -> None:
+        for name in ("patient", "specimen", "face"):
+            text = " ".join(getattr(self, name).split())
+            if not 0 < len(text) <= _MAX_ID_CHARACTERS or not text.isprintable():
+                raise InputError(
+                    f"Give a {name} id of 1 to {_MAX_ID_CHARACTERS} printable characters."
+                )
+            object.__setattr__(self, name, text)
+
+
+@dataclass(frozen=True)
+class ReferenceEntry:
+    """A dark and white pair that passed its checks."""
+
+    id: str
+    dark: Path
+    white: Path
+    taken_at: datetime
+    conditions: dict[str, str]
+
+
+@dataclass(frozen=True)
+class ScanEntry:
+    """One sweep. `bands` is None while it is under way, or if its program was killed."""
+
+    id: str
+    path: Path
+    subject: Subject
+    taken_at: datetime
+    operator: str
+    references_id: str | None
+    planned_bands: int
+    bands: int | None
+    quality: Quality | None
+    #: The latest revision of the labels, and the labels file of the latest prediction.
+    labels: Path | None
+    prediction: Path | None
+
+    @property
+    def complete(self) -> bool:
+        return self.bands == self.planned_bands
