@@ -74,6 +74,13 @@ class Rig:
             return None
         return self.camera.call(lambda _: stage.place(item), _STAGE_TIMEOUT_S)
 
+    def have_placed(self, target: Target, instruction: str) -> None:
+        """Get a target into the field: by asking the operator, unless the rig can do it."""
+        if self.has_stage:
+            self.place(target)
+        else:
+            self.context.ask(instruction)
+
     def head_for(self, wavelength_nm: float) -> Watched[Filter]:
         """Always the shorter head where two overlap, so that whites and scans agree."""
         for head in self.filters:

@@ -15,6 +15,7 @@ from hsiscope.formats.toml_settings import read_settings, validated, write_setti
 FORMAT_VERSION = 1
 
 Kind = Literal["filter", "camera", "shutter"]
+KINDS: tuple[Kind, ...] = ("filter", "camera", "shutter")
 Reflectance = Annotated[float, Field(gt=0, le=1.1)]
 
 

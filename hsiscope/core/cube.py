@@ -72,7 +72,7 @@ class StoredCube(Cube):
     """
 
     stored: NDArray[Any]
-    info: CubeInfo = CubeInfo()  # noqa: RUF009 (frozen, so safe to share)
+    info: CubeInfo = CubeInfo()
     scale: float = 1.0
     ignore_value: float | None = None
     bad_bands: tuple[int, ...] = ()

@@ -17,7 +17,7 @@ class EnviHeader:
         if not text.lstrip().upper().startswith("ENVI"):
             raise InputError("It is not an ENVI header, whose first line is ENVI.")
         uncommented = "\n".join(line for line in text.split("\n") if line.lstrip()[:1] != ";")
-        self._fields = {
+        self._fields: dict[str, str] = {
             _plain(key): value.strip("{} \t\n") for key, value in _FIELD.findall(uncommented)
         }
 

@@ -84,10 +84,8 @@ def _read_codes(path: Path) -> tuple[NDArray[Any], Classes | None]:
         return envi.read_envi(path).stored, envi.read_envi_classes(header_path)
     from PIL import Image
 
-    with reading(path, "a TIFF, PNG, ENVI or .npy label image"):
-        # Pillow gives a palette image's indices, which are the codes.
-        with Image.open(path, formats=["PNG"]) as image:
-            return np.asarray(image), None
+    with reading(path, "a label image"), Image.open(path, formats=["PNG"]) as image:
+        return np.asarray(image), None  # of a palette image, the indices
 
 
 def _checked_codes(array: NDArray[Any]) -> NDArray[np.uint8]:

@@ -30,7 +30,9 @@ def cube_xml(
     """Describe a cube and, after it, a uint8 image for each label layer."""
     bands, rows, cols = shape
     size_um = info.pixel_size_um
-    common = {} if size_um is None else {"PhysicalSizeX": size_um, "PhysicalSizeY": size_um}
+    common: dict[str, Any] = (
+        {} if size_um is None else {"PhysicalSizeX": size_um, "PhysicalSizeY": size_um}
+    )
     per_band: dict[str, Any] = {}
     if info.wavelengths_nm:
         per_band["Channel"] = {

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tifffile
@@ -25,7 +26,7 @@ def prediction_paths(labels_path: Path) -> list[Path]:
 
 def write_prediction(labels_path: Path, prediction: Prediction, overwrite: bool = False) -> None:
     notes = {name: getattr(prediction, name) for name in _NOTED}
-    options = {
+    options: dict[str, Any] = {
         "photometric": "minisblack",
         "description": json.dumps({"simulated": prediction.simulated}),
     }

@@ -64,8 +64,9 @@ class PseudoRgb:
         for lost, channel_weights in zip(self._lost[:, block.rows], weights, strict=True):
             np.add.at(lost, (rows, cols), channel_weights[bands])
 
-    def is_changed_by(self, band: int) -> bool:
-        return bool(self._weights[:, band].any())
+    def awaits_bands_after(self, band: int) -> bool:
+        """Infrared bands add nothing to a true-colour picture."""
+        return bool(self._weights[:, band + 1 :].any())
 
     def picture(self) -> Picture:
         """The finished picture. Pixels that lack most of their bands are chequered."""

@@ -1,6 +1,7 @@
 """The verdict on a finished scan: saturation, glare, signal to noise and movement."""
 
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -113,8 +114,9 @@ def _signal_to_noise(rows: Values, is_specimen: NDArray[np.bool_]) -> float:
     if not usable.any():
         return 0.0
     step = max(np.count_nonzero(usable) // 4000, 1)
-    noise = np.median(bends[usable][::step]) / (0.6745 * np.sqrt(6))
-    return float(max(np.median(rows[:, 1:-1][usable][::step]), 0) / max(noise, 1e-6))
+    noise = float(np.median(bends[usable][::step])) / (0.6745 * 6**0.5)
+    signal = float(np.median(rows[:, 1:-1][usable][::step]))
+    return float(max(signal, 0) / max(noise, 1e-6))
 
 
 def _movement_px(planes: Values, cell_px: int) -> float | None:
@@ -122,7 +124,7 @@ def _movement_px(planes: Values, cell_px: int) -> float | None:
     if min(planes.shape[1:]) < 32:
         return None
     spectra = [edge_spectrum(plane) for plane in planes]
-    steps = [displacement_px(*pair) for pair in zip(spectra, spectra[1:], strict=False)]
+    steps = [displacement_px(*pair) for pair in pairwise(spectra)]
     known = [step for step in steps if step is not None]
     if not known:
         return None

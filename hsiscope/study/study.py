@@ -5,6 +5,7 @@ import os
 import secrets
 import sqlite3
 import tempfile
+from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -54,10 +55,8 @@ class Study:
     @classmethod
     def holding(cls, path: Path) -> Self | None:
         """The study that `path` is one of the own files of, if any."""
-        for inner in path.resolve().parents:
-            if inner.name in _OWN_FOLDERS and is_study(inner.parent):
-                return cls(inner.parent)
-        return None
+        folder = _folder_holding(path)
+        return cls(folder) if folder else None
 
     @property
     def simulated(self) -> bool | None:
@@ -199,6 +198,22 @@ class Study:
 
 def is_study(folder: Path) -> bool:
     return (folder / _MARKER).is_file()
+
+
+def require_outside_studies(paths: Iterable[Path]) -> None:
+    """A study's own files never change, even with `--overwrite`."""
+    for path in paths:
+        if folder := _folder_holding(path):
+            raise StudyError(
+                f"{path} is among the study {folder.name}'s own files. Save elsewhere."
+            )
+
+
+def _folder_holding(path: Path) -> Path | None:
+    for inner in path.resolve().parents:
+        if inner.name in _OWN_FOLDERS and is_study(inner.parent):
+            return inner.parent
+    return None
 
 
 def _new_id() -> str:

@@ -114,8 +114,9 @@ def _read(
     elif suffix in ome_tiff.SUFFIXES:
         stack = ome_tiff.read_tiff(path)
         extras = stack.extras
-        if extras.get("recording") and not while_recording:
-            stack = committed_part(path, stack)
+        if extras.get("recording"):
+            planned = replace(stack, info=replace(stack.info, complete=True))
+            stack = planned if while_recording else committed_part(path, stack)
         axis = options.band_axis if stack.band_axis is None else stack.band_axis
         with reading(path, "a cube"):
             array = _bands_first(stack.array, axis, wavelengths_nm, usual=0)

@@ -78,7 +78,12 @@ def record_scan(
     try:
         with writer:
             scan = study.start_scan(
-                scan_id, path, subject, references and references.id, runner.shape[0], rig.simulated
+                scan_id,
+                path,
+                subject,
+                references.id if references else None,
+                runner.shape[0],
+                rig.simulated,
             )
             sweep_s = runner.sweep(info.exposures_ms, protocol.frames, keep)
     except BaseException as error:

@@ -42,13 +42,13 @@ def capture_references(
     rig = runner.rig
     study.require_takes(rig.simulated)
     tile = rig.settings.tile_reflectance(runner.protocol.wavelengths_nm)
-    if not rig.has_stage:
-        rig.context.ask("Put the white tile under the camera so that it fills the field.")
-    rig.place("white")
+    rig.have_placed("white", "Put the white tile under the camera so that it fills the field.")
     new_id, dark_path, white_path = study.new_reference_paths()
     try:
         info = planned_info(runner)
-        whites = _take_white(runner, white_path, replace(info, tile_reflectance=tile), progress, show)
+        whites = _take_white(
+            runner, white_path, replace(info, tile_reflectance=tile), progress, show
+        )
         _take_dark(runner, dark_path, info, whites, progress)
     except BaseException:
         for path in (dark_path, white_path):

@@ -1,0 +1,6 @@
+"""`python -m hsiscope`."""
+
+from hsiscope.cli.main import main
+
+if __name__ == "__main__":
+    main()

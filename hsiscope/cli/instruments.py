@@ -1,0 +1,271 @@
+"""Commands that drive a rig or the simulator."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from hsiscope.cli.console import ask_operator, note, progress_bar, report
+from hsiscope.cli.options import AsJson, Overwrite, ProtocolFile, RigFile, Seed, StudyFolder
+from hsiscope.core.errors import CalibrationError, InputError, ModelError
+
+if TYPE_CHECKING:
+    from hsiscope.acquisition.protocol import Protocol
+    from hsiscope.acquisition.runner import SweepRunner
+
+app = typer.Typer()
+
+Sweep = Annotated[
+    str | None, typer.Option("--wavelengths", metavar="NM", help="450:900:5, a list, or a file.")
+]
+Exposure = Annotated[float | None, typer.Option(help="One exposure for all bands, not automatic.")]
+
+
+def _protocol(path: Path | None, wavelengths: str | None, exposure_ms: float | None) -> "Protocol":
+    from hsiscope.acquisition.protocol import Protocol, read_protocol
+    from hsiscope.formats.toml_settings import validated
+    from hsiscope.formats.wavelength_file import resolve_wavelengths
+
+    values = dict(read_protocol(path) if path else Protocol())
+    if wavelengths is not None:
+        values["wavelengths_nm"] = resolve_wavelengths(wavelengths)
+    if exposure_ms is not None:
+        values["exposure_ms"] = exposure_ms
+    return validated(Protocol, values)
+
+
+@contextmanager
+def _runner(rig_path: Path | None, protocol: "Protocol") -> Iterator["SweepRunner"]:
+    from hsiscope.acquisition.rig import Rig
+    from hsiscope.acquisition.rig_settings import read_rig, simulator_rig
+    from hsiscope.acquisition.runner import SweepRunner
+
+    with Rig(read_rig(rig_path) if rig_path else simulator_rig(), ask_operator) as rig:
+        yield SweepRunner(rig, protocol)
+
+
+@app.command(rich_help_panel="Instruments")
+def scan(
+    study: StudyFolder,
+    patient: Annotated[str, typer.Option(metavar="ID", help="The patient's id.")],
+    specimen: Annotated[str, typer.Option(metavar="ID", help="The specimen's id.")],
+    face: Annotated[str, typer.Option(metavar="ID", help="Which face is up.")] = "1",
+    rig: RigFile = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Default: on the simulator, the demo model; else none."),
+    ] = None,
+    protocol: ProtocolFile = None,
+    wavelengths: Sweep = None,
+    exposure_ms: Exposure = None,
+    uncalibrated: Annotated[
+        bool, typer.Option("--uncalibrated", help="Keep raw counts with no references.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Sweep a specimen into a study, and assess it."""
+    from hsiscope.study.entries import Subject
+    from hsiscope.study.study import Study
+    from hsiscope.workflows.assessing import DEMO, load_predictor
+    from hsiscope.workflows.scanning import require_model_fits, scan_specimen
+    from hsiscope.workflows.simulating import ensure_references, phantom_for
+
+    subject = Subject(patient, specimen, face)
+    settings = _protocol(protocol, wavelengths, exposure_ms)
+    with _runner(rig, settings) as runner, progress_bar() as progress:
+        chosen = model or (DEMO if runner.rig.has_stage and not uncalibrated else None)
+        predictor = load_predictor(chosen) if chosen else None
+        try:
+            if predictor:
+                require_model_fits(predictor.card, runner, not uncalibrated)
+        except ModelError as error:
+            if model:
+                raise
+            note(f"There will be no overlay from the demo model. {error}")
+            predictor = None
+        opened = Study.open_or_create(study)
+        opened.require_takes(runner.rig.simulated)
+        try:
+            if not uncalibrated:
+                ensure_references(runner, opened, progress)
+        except CalibrationError as error:
+            if runner.rig.has_stage:
+                raise
+            advice = "Run `hsiscope references` with the same study, rig and settings."
+            raise CalibrationError(f"{error} {advice}") from error
+        truth = runner.rig.place(phantom_for(subject))
+        result = scan_specimen(
+            runner,
+            opened,
+            subject,
+            predictor,
+            calibrated=not uncalibrated,
+            truth=truth.labels if truth else None,
+            progress=progress,
+        )
+    entry, quality = result.scan, result.scan.quality
+    values = {
+        "scan": entry.path,
+        "sweep_s": result.sweep_s,
+        "overlay_s": result.overlay_s,
+        "prediction": entry.prediction,
+        "quality": quality and quality.to_json(),
+        "simulated": runner.rig.simulated,
+    }
+    lines = [f"Scan        {entry.path}", f"Sweep       {result.sweep_s:.1f} s"]
+    lines += ["            Simulated"] * runner.rig.simulated
+    lines += [f"Prediction  {entry.prediction}"] * bool(entry.prediction)
+    if quality:
+        lines.append(" ".join([f"Quality     {quality.verdict}.", *quality.problems]))
+    report(as_json, values, "\n".join(lines))
+
+
+@app.command(rich_help_panel="Instruments")
+def references(
+    study: StudyFolder,
+    rig: RigFile = None,
+    protocol: ProtocolFile = None,
+    wavelengths: Sweep = None,
+    exposure_ms: Exposure = None,
+    as_json: AsJson = False,
+) -> None:
+    """Capture and check the dark and white that a study's next scans will use."""
+    from hsiscope.study.study import Study
+    from hsiscope.workflows.references import capture_references
+
+    settings = _protocol(protocol, wavelengths, exposure_ms)
+    with _runner(rig, settings) as runner, progress_bar() as progress:
+        pair = capture_references(runner, Study.open_or_create(study), progress)
+    lifetime_h = runner.rig.settings.reference_lifetime_h
+    text = f"The dark and white passed their checks, and are good for {lifetime_h:g} h."
+    report(as_json, {**asdict(pair), "lifetime_h": lifetime_h}, text)
+
+
+@app.command(rich_help_panel="Instruments")
+def doctor(
+    rig: RigFile = None,
+    filters: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--filter", metavar="DRIVER,KEY=VALUE...", help="Such as varispec,port=COM3. Up to two."
+        ),
+    ] = None,
+    camera: Annotated[str | None, typer.Option(metavar="DRIVER,KEY=VALUE...")] = None,
+    shutter: Annotated[str | None, typer.Option(metavar="DRIVER,KEY=VALUE...")] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the rig if every device passes.")
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """List ports and drivers, test each device of a rig, and save it as a rig file."""
+    from hsiscope.acquisition import rig_settings
+    from hsiscope.formats.toml_settings import validated
+    from hsiscope.workflows.rig_checks import check_devices, serial_ports
+
+    chosen = {
+        "filter": [_device(each) for each in filters or ()],
+        "camera": camera and _device(camera),
+        "shutter": shutter and _device(shutter),
+    }
+    chosen = {kind: choice for kind, choice in chosen.items() if choice}
+    if rig:
+        chosen = {**dict(rig_settings.read_rig(rig)), **chosen}
+    settings = (
+        validated(rig_settings.RigSettings, chosen) if chosen else rig_settings.simulator_rig()
+    )
+    reports = list(check_devices(settings, ask_operator))
+    passed = all(each.ok for each in reports)
+    if save and passed:
+        rig_settings.write_rig(settings, save, overwrite=overwrite)
+    ports = serial_ports()
+    drivers = {kind: rig_settings.driver_names(kind) for kind in rig_settings.KINDS}
+    lines = [f"{kind.capitalize()} drivers: {', '.join(names)}" for kind, names in drivers.items()]
+    lines += [f"Serial ports: {', '.join(f'{p.name} ({p.description})' for p in ports) or 'none'}"]
+    lines += ["", f"Rig: {settings.name}"]
+    lines += [f"{'ok  ' if each.ok else 'FAIL'}  {each.kind:<8}{each.detail}" for each in reports]
+    lines += [f"Saved {save}." if passed else f"{save} was not saved."] * bool(save)
+    values = {
+        "ok": passed,
+        "devices": [asdict(each) for each in reports],
+        "ports": [asdict(each) for each in ports],
+        "drivers": drivers,
+    }
+    report(as_json, values, "\n".join(lines))
+    if not passed:
+        raise typer.Exit(1)
+
+
+def _device(text: str) -> dict[str, str]:
+    driver, *settings = (part.strip() for part in text.split(","))
+    if unreadable := [each for each in settings if "=" not in each]:
+        raise InputError(f"Write {unreadable[0]!r} as KEY=VALUE, as in varispec,port=COM3.")
+    return {"driver": driver, **dict(each.split("=", 1) for each in settings)}
+
+
+@app.command(rich_help_panel="Instruments")
+def calibrate(
+    what: Annotated[Literal["pixel-size", "band-shift"], typer.Argument(help="What to measure.")],
+    rig: Annotated[Path, typer.Option(metavar="FILE", help="The rig file.")],
+    tick_mm: Annotated[float, typer.Option(min=0.001, help="The ruler's finest spacing.")] = 1.0,
+    protocol: ProtocolFile = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Write the result into the rig file.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Measure pixel size on a ruler, or band-to-band image shift on a target."""
+    from hsiscope.acquisition.rig_settings import write_rig
+    from hsiscope.workflows import rig_calibration
+
+    measured: dict[str, object]
+    with _runner(rig, _protocol(protocol, None, None)) as runner, progress_bar() as progress:
+        if what == "pixel-size":
+            size_um = rig_calibration.measure_pixel_size_um(runner, tick_mm)
+            measured, text = {"pixel_size_um": size_um}, f"One pixel is {size_um:g} µm."
+        else:
+            shifts = rig_calibration.measure_band_shifts(runner, progress)
+            measured, text = {"band_shifts": shifts}, rig_calibration.describe_shifts(shifts)
+    if overwrite:
+        write_rig(runner.rig.settings.model_copy(update=measured), rig, overwrite=True)
+    saved = f"Saved in {rig}." if overwrite else f"Pass --overwrite to save it in {rig}."
+    report(as_json, {**measured, "saved": overwrite}, f"{text} {saved}")
+
+
+@app.command(rich_help_panel="Instruments")
+def simulate(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The study to make or add to.")],
+    patients: Annotated[int, typer.Option(min=1, max=1000, help="How many phantom patients.")],
+    seed: Seed = 0,
+    site: Annotated[Literal["oral", "thyroid"], typer.Option(help="Their tissue.")] = "oral",
+    resections: Annotated[
+        bool, typer.Option("--resections", help="Add a full-field resection for each.")
+    ] = False,
+    tissue_types: Annotated[
+        bool, typer.Option("--tissue-types", help="Label muscle, gland and so on.")
+    ] = False,
+    protocol: ProtocolFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a study of labelled phantoms: a tumor, a normal and a margin piece for each patient."""
+    from hsiscope.workflows.simulating import PIECES, simulate_study
+
+    with progress_bar() as progress:
+        study = simulate_study(
+            folder,
+            patients,
+            seed=seed,
+            site=site,
+            pieces=(*PIECES, "resection") if resections else PIECES,
+            tissue_types=tissue_types,
+            protocol=_protocol(protocol, None, None),
+            progress=progress,
+        )
+    scans = [
+        {**asdict(each.subject), "scan": each.path, "labels": each.labels} for each in study.scans()
+    ]
+    values = {"study": study.folder, "patients": patients, "scans": scans, "simulated": True}
+    report(as_json, values, f"The simulated study {folder} holds {len(scans)} scans.")

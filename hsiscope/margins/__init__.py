@@ -1,0 +1,1 @@
+"""Geometry of label images: clean-up, boundaries, distances and scores."""

@@ -1,0 +1,121 @@
+"""Turning bands into a picture and a prediction, during a sweep or from files."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hsiscope.core.errors import ModelError
+from hsiscope.core.prediction import Prediction
+from hsiscope.core.progress import Progress, silent
+from hsiscope.core.stream import Sink, feed_band
+from hsiscope.formats.files import require_new
+from hsiscope.formats.prediction_files import LABELS_SUFFIX, prediction_paths, write_prediction
+from hsiscope.spectra.picture import Picture, PseudoRgb
+from hsiscope.study.study import require_outside_studies
+from hsiscope.workflows.opening import OpenOptions, open_file
+from hsiscope_resources import DEMO_MODEL
+
+if TYPE_CHECKING:
+    from hsiscope.learning.inference import Predictor
+
+#: Stands for the model that ships with hsiscope, wherever a model's path is taken.
+DEMO = Path("demo")
+
+
+def load_predictor(path: Path) -> "Predictor":
+    """Read a model and make it ready. This is where torch is first imported."""
+    from hsiscope.learning.model_file import read_model
+
+    model = read_model(DEMO_MODEL if path == DEMO and not path.is_file() else path)
+    from hsiscope.learning.inference import Predictor
+
+    return Predictor(model)
+
+
+class LiveAssessment:
+    """Follows a scan's file as it is written, so that little is left to do after the last band."""
+
+    def __init__(self, path: Path, predictor: "Predictor | None", *, draws: bool = True) -> None:
+        self.opened = open_file(path, while_recording=True)
+        self._predictor = predictor
+        self._features = predictor.begin(self.opened.cube) if predictor else None
+        self.colour = PseudoRgb(self.opened.cube) if draws else None
+        self._sinks: list[Sink] = [sink for sink in (self._features, self.colour) if sink]
+        self.bands_added = 0
+
+    @property
+    def is_complete(self) -> bool:
+        return self.bands_added == self.opened.cube.shape[0]
+
+    def add_next_band(self) -> None:
+        """Call once for each band that the sweep has committed."""
+        if self._sinks:
+            feed_band(self.opened.cube, self.bands_added, self._sinks)
+        self.bands_added += 1
+
+    def picture(self) -> Picture:
+        assert self.colour
+        latest = self.bands_added - 1
+        if not self.colour.awaits_bands_after(latest):
+            return self.colour.picture()
+        return self.colour.preview(latest, self.opened.cube.band(latest))
+
+    def prediction(self) -> Prediction | None:
+        """None without a model, and for a sweep that has not delivered every band."""
+        if not (self._predictor and self._features and self.is_complete):
+            return None
+        return self._predictor.finish(self.opened.cube, self._features)
+
+
+def predict_files(
+    cubes: Sequence[Path],
+    model: Path,
+    folder: Path,
+    options: OpenOptions | None = None,
+    *,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> list[Path]:
+    """Write each cube's prediction into `folder`, and return the labels files.
+
+    Every cube and output name is checked before the first is written.
+    """
+    outputs = [folder / (stem + LABELS_SUFFIX) for stem in distinct_stems(cubes)]
+    files = [each for output in outputs for each in prediction_paths(output)]
+    require_outside_studies(files)
+    require_new(files, overwrite)
+    predictor = load_predictor(model)
+    for path in cubes:
+        cube = open_file(path, options).cube
+        try:
+            predictor.card.require_serves(cube.info, cube.shape[0], cube.bad_bands)
+        except ModelError as error:
+            raise ModelError(f"{path.name}: {error}") from error
+    for done, (path, output) in enumerate(zip(cubes, outputs, strict=True), 1):
+        write_prediction(output, predictor.predict(open_file(path, options).cube), overwrite)
+        progress("Predicting", done / len(cubes))
+    return outputs
+
+
+def plain_stem(path: Path) -> str:
+    """A file's name without `.hdr`, `.ome.tif` and the like."""
+    return path.stem[:-4] if path.stem.lower().endswith(".ome") else path.stem
+
+
+def distinct_stems(paths: Sequence[Path]) -> list[str]:
+    """Each path's stem, after its folder's name and then a number wherever two would clash."""
+    counts = Counter(plain_stem(path).casefold() for path in paths)
+    taken = {stem for stem, count in counts.items() if count == 1}
+    stems = []
+    for path in paths:
+        stem = plain_stem(path)
+        if counts[stem.casefold()] > 1:
+            base = stem = f"{path.resolve().parent.name}-{stem}"
+            number = 1
+            while stem.casefold() in taken:
+                number += 1
+                stem = f"{base}-{number}"
+            taken.add(stem.casefold())
+        stems.append(stem)
+    return stems

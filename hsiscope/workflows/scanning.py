@@ -1,0 +1,94 @@
+"""The whole of one scan in one process: sweep, overlay, verdict."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from hsiscope.acquisition.relay import Relay
+from hsiscope.acquisition.runner import SweepRunner
+from hsiscope.core.cube import CubeInfo
+from hsiscope.core.labels import LabelImage
+from hsiscope.core.prediction import Prediction
+from hsiscope.core.progress import Progress, silent
+from hsiscope.spectra.quality import Quality, judge_scan
+from hsiscope.study.entries import ScanEntry, Subject
+from hsiscope.study.study import Study
+from hsiscope.workflows.assessing import LiveAssessment
+from hsiscope.workflows.opening import OpenedCube
+from hsiscope.workflows.recording import Committed, record_scan
+from hsiscope.workflows.references import planned_info
+
+if TYPE_CHECKING:
+    from hsiscope.learning.inference import Predictor
+    from hsiscope.learning.model_card import ModelCard
+
+
+@dataclass(frozen=True)
+class ScanResult:
+    """`overlay_s` runs from the last band's readout to the finished prediction."""
+
+    scan: ScanEntry
+    prediction: Prediction | None
+    sweep_s: float
+    overlay_s: float | None
+
+
+def require_model_fits(card: "ModelCard", runner: SweepRunner, calibrated: bool) -> None:
+    """Refuse before the sweep what the model would refuse after it."""
+    info: CubeInfo = replace(planned_info(runner), kind="reflectance" if calibrated else "stored")
+    card.require_serves(info, runner.shape[0])
+
+
+def scan_specimen(
+    runner: SweepRunner,
+    study: Study,
+    subject: Subject,
+    predictor: "Predictor | None" = None,
+    *,
+    calibrated: bool = True,
+    truth: LabelImage | None = None,
+    progress: Progress = silent,
+) -> ScanResult:
+    """Scan what is under the camera into `study`, with its prediction and quality verdict."""
+    if predictor:
+        require_model_fits(predictor.card, runner, calibrated)
+    follower = _Follower(predictor, progress, runner.shape[0])
+    # Bands wait in the file, so assessment may lag without holding up the sweep.
+    with Relay(follower.add, "assessment") as relay:
+        recorded = record_scan(
+            runner, study, subject, calibrated=calibrated, truth=truth, on_band=relay.send
+        )
+    assert follower.assessment
+    file_results(study, recorded.scan.id, follower.assessment.opened, follower.prediction)
+    scan = study.scan(recorded.scan.id)
+    return ScanResult(scan, follower.prediction, recorded.sweep_s, follower.overlay_s)
+
+
+def file_results(
+    study: Study, scan_id: str, opened: OpenedCube, prediction: Prediction | None
+) -> Quality | None:
+    """Save a whole scan's prediction, and judge its quality if it is calibrated."""
+    if prediction:
+        study.add_prediction(scan_id, prediction)
+    if not opened.references:
+        return None
+    quality = judge_scan(opened.raw, opened.cube)
+    study.add_quality(scan_id, quality)
+    return quality
+
+
+class _Follower:
+    def __init__(self, predictor: "Predictor | None", progress: Progress, bands: int) -> None:
+        self._predictor, self._progress, self._bands = predictor, progress, bands
+        self.assessment: LiveAssessment | None = None
+        self.prediction: Prediction | None = None
+        self.overlay_s: float | None = None
+
+    def add(self, band: Committed) -> None:
+        if self.assessment is None:
+            self.assessment = LiveAssessment(band.scan.path, self._predictor, draws=False)
+        self.assessment.add_next_band()
+        self.prediction = self.assessment.prediction()
+        if self.prediction:
+            self.overlay_s = time.perf_counter() - band.read_at_s
+        self._progress("Scanning", (band.index + 1) / self._bands)
