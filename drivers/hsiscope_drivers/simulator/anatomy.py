@@ -82,7 +82,8 @@ def lesion_share(rng: np.random.Generator, phantom: Phantom, outline: Outline) -
     else:
         return np.full(outline.shape, phantom.piece == "tumor", np.float32)
     # The front is pushing and sharp in places, and diffuse in others.
-    return step(level_mm / np.exp(mottle(rng, outline.shape, {1.5: 0.4})), 0.25)
+    level_mm *= np.exp(mottle(rng, outline.shape, {1.5: 0.4}))
+    return step(level_mm, 0.25)
 
 
 def _front(rng: np.random.Generator, outline: Outline) -> Image:

@@ -25,7 +25,7 @@ _QUANTUM_EFFICIENCY = (
     (0.55, 0.68, 0.68, 0.48, 0.28, 0.14, 0.05, 0.015, 0.002),
 )
 # As bright as it can be while 10 ms on a white tile saturates no band.
-_PHOTONS_PER_NM_S = 1.3e6
+_PHOTONS_PER_NM_S = 1.35e6
 
 
 def fwhm_nm(wavelength_nm: float) -> float:

@@ -67,7 +67,7 @@ def absorption_per_cm(wavelength_nm: float) -> Image:
     )
     # Assumed shapes. The table's fat is purified, but a body's is yellow with carotene; and
     # bloodless tissue still absorbs, most of all in the blue.
-    fat += 7 * np.exp(-0.5 * ((wavelengths_nm - 455) / 35) ** 2)
+    fat += 5.5 * np.exp(-0.5 * ((wavelengths_nm - 455) / 35) ** 2)
     pigment = np.exp((500 - wavelengths_nm) / 90)
     spectra = np.array([oxygenated, deoxygenated, water, fat, pigment, np.ones_like(water)])
     averaged: Image = (spectra @ weights).astype(np.float32)

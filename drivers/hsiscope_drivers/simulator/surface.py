@@ -11,8 +11,10 @@ from hsiscope_drivers.simulator.textures import blur, grid_mm, mottle, step
 
 # The slope (down, across) at which a facet mirrors each of the two lamps into the lens.
 _MIRROR_SLOPES = ((0.3, 0.36), (0.3, -0.36))
-_GLINT_WIDTH = 0.06
+_GLINT_WIDTH = 0.048
 _SHEEN_WIDTH = 0.25
+# Light that still reaches a steep edge facing away from the lamps.
+_AMBIENT = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +43,10 @@ def draw_surface(rng: np.random.Generator, outline: Outline, relief_mm: Image) -
     down, across = np.gradient(height_mm * PX_PER_MM)
 
     # Light spreads under the surface, so shading is softer than the slopes are.
-    facing = (1 + 0.3 * down) / np.sqrt(1 + 0.6 * (down**2 + across**2))
-    shading = blur(facing, 0.05) * (1 + 0.06 * lumps_mm) * rng.normal(0.92, 0.025)
+    facing = (1 + 0.4 * down) / np.sqrt(1 + 0.6 * (down**2 + across**2))
+    shading = (
+        blur(np.maximum(facing, _AMBIENT), 0.05) * (1 + 0.1 * lumps_mm) * rng.normal(0.92, 0.025)
+    )
 
     wetness = np.exp(mottle(rng, shape, {1.2: 0.45}) + rng.normal(0, 0.25))
     specular = np.full(shape, 0.006, np.float32)
@@ -64,5 +68,5 @@ def _pools(rng: np.random.Generator, outline: Outline, relief_mm: Image) -> Imag
         stretch = math.exp(rng.normal(0, 0.35))
         reach_mm = np.sqrt(((down - row_mm) * stretch) ** 2 + ((across - col_mm) / stretch) ** 2)
         np.maximum(level_mm, rng.uniform(0.2, 0.9) - reach_mm, out=level_mm)
-    level_mm += mottle(rng, outline.shape, {0.35: 0.22, 0.1: 0.04}) - 5 * relief_mm
-    return step(level_mm, 0.16)
+    level_mm += mottle(rng, outline.shape, {0.35: 0.28, 0.1: 0.06}) - 9 * relief_mm
+    return step(level_mm, 0.3)

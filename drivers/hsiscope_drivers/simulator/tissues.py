@@ -38,9 +38,9 @@ class Change(NamedTuple):
     scatter_power: float = 0
 
 
-_BETWEEN_PATIENTS = Change(0.42, 0.55, 0.5, 0.4, 0.35, 0.2, 0.2)
-_BETWEEN_PIECES = Change(0.08, 0.1, 0.08, 0.1, 0.06, 0.03, 0.025)
-_WITHIN_PIECE = Change(0.2, 0.33, 0.35, 0.35, 0.18, 0.08, 0.09)
+_BETWEEN_PATIENTS = Change(0.36, 0.88, 0.18, 0.22, 0.15, 0.16, 0.04)
+_BETWEEN_PIECES = Change(0.08, 0.06, 0.07, 0.1, 0.05, 0.03, 0.02)
+_WITHIN_PIECE = Change(0.22, 0.21, 0.3, 0.35, 0.2, 0.08, 0.1)
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,9 @@ class SiteOptics:
     between_pieces: Change = _BETWEEN_PIECES
     within_piece: Change = _WITHIN_PIECE
     #: Of the logarithm of a patient's lesion contrast.
-    contrast_spread: float = 0.25
+    contrast_spread: float = 0.22
     #: How far a patient's lesion strays in other directions, as a share of `within_piece`.
-    lesion_spread: float = 0.35
+    lesion_spread: float = 0.28
 
     @property
     def classes(self) -> Classes:
@@ -92,31 +92,33 @@ class SiteOptics:
         return tuple(LabelClass.named(code, *each) for code, each in enumerate(named, start=1))
 
 
-_THYROID = Makeup(0.022, 0.6, 0.75, 0.03, 0.9, 15, 1.3)
+_THYROID = Makeup(0.022, 0.6, 0.75, 0.03, 1.4, 15, 1.3)
 
 SITES: dict[Site, SiteOptics] = {
     "oral": SiteOptics(
         tissues=(
             Tissue(
-                "epithelium", Makeup(0.0105, 0.65, 0.74, 0.02, 0.5, 19, 1.35), 0.38, vessels=1.2
+                "epithelium", Makeup(0.0105, 0.65, 0.74, 0.02, 0.8, 19, 1.35), 0.38, vessels=1.2
             ),
-            Tissue("muscle", Makeup(0.019, 0.62, 0.75, 0.03, 0.6, 13, 1.25), fibres=1, vessels=0.6),
-            Tissue("gland", Makeup(0.011, 0.64, 0.74, 0.06, 0.65, 16, 1.3), 0.28, lobules=0.8),
             Tissue(
-                "fat", Makeup(0.007, 0.66, 0.45, 0.4, 0.5, 16, 1.0), 0.14, lobules=1, effaced=0.8
+                "muscle", Makeup(0.019, 0.62, 0.75, 0.03, 0.85, 13, 1.25), fibres=1, vessels=0.6
+            ),
+            Tissue("gland", Makeup(0.011, 0.64, 0.74, 0.06, 0.95, 16, 1.3), 0.28, lobules=1),
+            Tissue(
+                "fat", Makeup(0.0045, 0.66, 0.5, 0.4, 0.6, 16, 1.1), 0.14, lobules=1.3, effaced=0.8
             ),
         ),
-        lesions=(Lesion("SCC", "malignant", Change(0, -0.4, 0.35, -0.1, -0.1, -0.06, 0.12)),),
-        stroma=Makeup(0.0125, 0.64, 0.73, 0.035, 0.56, 15.5, 1.27),
+        lesions=(Lesion("SCC", "malignant", Change(-0.1, -0.55, 0.68, -0.1, 0.07, 0, 0.182)),),
+        stroma=Makeup(0.0125, 0.64, 0.73, 0.035, 0.84, 15.5, 1.27),
         lobule_mm=(0.9, 1.6),
     ),
     "thyroid": SiteOptics(
-        tissues=(Tissue("normal thyroid", _THYROID, lobules=0.5, effaced=0.25),),
+        tissues=(Tissue("normal thyroid", _THYROID, lobules=0.8, effaced=0.25),),
         lesions=(
-            Lesion("goiter", "benign", Change(-0.1, 0.1, 0.3, 0, 0.3, -0.1, -0.08)),
-            Lesion("classical PTC", "malignant", Change(-0.15, -0.35, 0.25, 0, -0.15, 0.04, 0.12)),
-            Lesion("follicular PTC", "malignant", Change(0, -0.35, 0.3, 0, 0, -0.05, 0.1)),
-            Lesion("MTC", "malignant", Change(-0.1, -0.2, 0.1, 0.2, -0.2, 0.06, 0.16)),
+            Lesion("goiter", "benign", Change(-0.1, 0.05, 0.3, 0, 0.25, -0.1, -0.03)),
+            Lesion("classical PTC", "malignant", Change(-0.1, -0.48, 0.55, 0, 0.08, 0.04, 0.235)),
+            Lesion("follicular PTC", "malignant", Change(0, -0.48, 0.7, 0, 0.12, -0.04, 0.22)),
+            Lesion("MTC", "malignant", Change(-0.12, -0.4, 0.55, 0.2, 0.04, 0, 0.245)),
         ),
         stroma=_THYROID,
         lobule_mm=(1.0, 2.0),
