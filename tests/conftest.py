@@ -1,8 +1,13 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from hsiscope.acquisition.protocol import Protocol
+from hsiscope.study.study import Study
+from hsiscope.workflows.simulating import simulate_study
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -30,3 +35,16 @@ def shared_data():
 def private_home(tmp_path_factory, monkeypatch):
     """Keep settings, logs and the default study away from the user's own."""
     monkeypatch.setenv("HSISCOPE_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(scope="session")
+def _phantom_study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("phantoms") / "study"
+    simulate_study(folder, patients=2, seed=77, protocol=Protocol(binning=4, reference_frames=1))
+    return folder
+
+
+@pytest.fixture
+def phantom_study(_phantom_study, tmp_path):
+    """A study of this test's own: two phantom patients' labelled pieces, at 100 µm a pixel."""
+    return Study(shutil.copytree(_phantom_study, tmp_path / "phantoms"))

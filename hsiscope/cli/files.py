@@ -84,11 +84,12 @@ def export(
     """Write a cube as OME-TIFF or ENVI, with its wavelengths, labels and prediction."""
     from hsiscope.core.labels import parse_classes
     from hsiscope.formats.label_image import read_labels
-    from hsiscope.workflows.exporting import export_cube, layers_of
-    from hsiscope.workflows.opening import likely_references, open_file
+    from hsiscope.workflows.exporting import export_cube
+    from hsiscope.workflows.opening import likely_references
+    from hsiscope.workflows.viewing import load_for_viewing
 
-    opened = open_file(cube, options)
-    layers = layers_of(cube)
+    shown = load_for_viewing(cube, options)
+    opened, layers = shown.opened, shown.layers
     if labels:
         layers["labels"] = read_labels(labels, parse_classes(classes) if classes else None)
     with progress_bar() as progress:

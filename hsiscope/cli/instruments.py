@@ -14,6 +14,7 @@ from hsiscope.core.errors import CalibrationError, InputError, ModelError
 
 if TYPE_CHECKING:
     from hsiscope.acquisition.protocol import Protocol
+    from hsiscope.acquisition.rig_settings import DeviceChoice, Kind
     from hsiscope.acquisition.runner import SweepRunner
 
 app = typer.Typer()
@@ -167,9 +168,9 @@ def doctor(
     from hsiscope.workflows.rig_checks import check_devices, serial_ports
 
     chosen = {
-        "filter": [_device(each) for each in filters or ()],
-        "camera": camera and _device(camera),
-        "shutter": shutter and _device(shutter),
+        "filter": [_device("filter", each) for each in filters or ()],
+        "camera": camera and _device("camera", camera),
+        "shutter": shutter and _device("shutter", shutter),
     }
     chosen = {kind: choice for kind, choice in chosen.items() if choice}
     if rig:
@@ -199,11 +200,13 @@ def doctor(
         raise typer.Exit(1)
 
 
-def _device(text: str) -> dict[str, str]:
+def _device(kind: "Kind", text: str) -> "DeviceChoice":
+    from hsiscope.workflows.rig_checks import choice_from_text
+
     driver, *settings = (part.strip() for part in text.split(","))
     if unreadable := [each for each in settings if "=" not in each]:
         raise InputError(f"Write {unreadable[0]!r} as KEY=VALUE, as in varispec,port=COM3.")
-    return {"driver": driver, **dict(each.split("=", 1) for each in settings)}
+    return choice_from_text(kind, driver, dict(each.split("=", 1) for each in settings))
 
 
 @app.command(rich_help_panel="Instruments")

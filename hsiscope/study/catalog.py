@@ -22,6 +22,8 @@ CREATE TABLE scans (
 );
 CREATE TABLE label_revisions (number PRIMARY KEY, at, operator, scan, file, source);
 CREATE TABLE results (number PRIMARY KEY, at, operator, scan, file, model_id);
+CREATE TABLE notes (number PRIMARY KEY, at, operator, scan, topic, value);
+CREATE INDEX notes_by_scan ON notes (scan, topic);
 CREATE VIEW patients AS SELECT DISTINCT patient FROM scans;
 CREATE VIEW specimens AS SELECT DISTINCT patient, specimen FROM scans
 """
@@ -44,6 +46,7 @@ _EFFECTS = {
         "INSERT INTO label_revisions VALUES (:number, :at, :operator, :scan, :file, :source)",
         "UPDATE scans SET labels = :file WHERE id = :scan",
     ],
+    "note_saved": ["INSERT INTO notes VALUES (:number, :at, :operator, :scan, :topic, :value)"],
     "prediction_saved": [
         "INSERT INTO results VALUES (:number, :at, :operator, :scan, :file, :model_id)",
         "UPDATE scans SET prediction = :file WHERE id = :scan",

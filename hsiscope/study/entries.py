@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from hsiscope.core.errors import InputError
 from hsiscope.spectra.quality import Quality
@@ -26,6 +27,10 @@ class Subject:
                     f"Give a {name} id of 1 to {_MAX_ID_CHARACTERS} printable characters."
                 )
             object.__setattr__(self, name, text)
+
+    def describe(self) -> str:
+        face = [] if self.face == "1" else [f"face {self.face}"]
+        return " · ".join([self.patient, self.specimen, *face])
 
 
 @dataclass(frozen=True)
@@ -59,3 +64,22 @@ class ScanEntry:
     @property
     def complete(self) -> bool:
         return self.bands == self.planned_bands
+
+
+@dataclass(frozen=True)
+class LabelRevision:
+    """One saved state of a scan's labels. `source` says where they came from."""
+
+    path: Path
+    source: str
+    saved_at: datetime
+    operator: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """One revision of something recorded about a scan, such as its orientation."""
+
+    value: dict[str, Any]
+    saved_at: datetime
+    operator: str

@@ -19,7 +19,7 @@ from hsiscope.formats.label_image import write_label_tiff
 from hsiscope.formats.prediction_files import LABELS_SUFFIX, write_prediction
 from hsiscope.spectra.quality import Quality
 from hsiscope.study.catalog import Catalog
-from hsiscope.study.entries import ReferenceEntry, ScanEntry, Subject
+from hsiscope.study.entries import LabelRevision, Note, ReferenceEntry, ScanEntry, Subject
 from hsiscope.study.records import RecordFolder
 
 FORMAT_VERSION = 1
@@ -104,6 +104,27 @@ class Study:
         rows = self._catalog.query("SELECT * FROM scans WHERE file = ?", self._relative(path))
         return self._scan_entry(rows[0]) if rows else None
 
+    def label_revisions(self, scan_id: str) -> list[LabelRevision]:
+        """Oldest first."""
+        sql = "SELECT * FROM label_revisions WHERE scan = ? ORDER BY number"
+        return [
+            LabelRevision(
+                self.folder / row["file"],
+                row["source"],
+                datetime.fromisoformat(row["at"]),
+                row["operator"],
+            )
+            for row in self._catalog.query(sql, scan_id)
+        ]
+
+    def notes(self, scan_id: str, topic: str) -> list[Note]:
+        """Every revision on one topic, oldest first."""
+        sql = "SELECT * FROM notes WHERE scan = ? AND topic = ? ORDER BY number"
+        return [
+            Note(json.loads(row["value"]), datetime.fromisoformat(row["at"]), row["operator"])
+            for row in self._catalog.query(sql, scan_id, topic)
+        ]
+
     def new_reference_paths(self) -> tuple[str, Path, Path]:
         """An id, and where its dark and white go."""
         new_id = _new_id()
@@ -161,6 +182,12 @@ class Study:
         write_prediction(path, prediction)
         details = {"scan": scan_id, "file": self._relative(path), "model_id": prediction.model_id}
         self._catalog.append("prediction_saved", details)
+
+    def add_note(self, scan_id: str, topic: str, value: dict[str, Any]) -> None:
+        """Save a new revision on a topic. `value` is JSON, and carries its own format version."""
+        self.require_takes(bool(self.simulated))
+        details = {"scan": self.scan(scan_id).id, "topic": topic, "value": value}
+        self._catalog.append("note_saved", details)
 
     def _add(self, kind: str, simulated: bool, **details: Any) -> None:
         self._catalog.append(

@@ -8,19 +8,8 @@ from hsiscope.core.errors import InputError
 from hsiscope.core.labels import LabelImage
 from hsiscope.core.progress import Progress, silent
 from hsiscope.formats import envi, ome_tiff
-from hsiscope.formats.label_image import read_labels
-from hsiscope.study.study import Study, require_outside_studies
-from hsiscope.workflows.opening import OpenedCube, stored_layers
-
-
-def layers_of(path: Path) -> dict[str, LabelImage]:
-    """The `labels` and `prediction` that a cube has, in its study or in its own file."""
-    study = Study.holding(path)
-    scan = study.scan_at(path) if study else None
-    if scan is None:
-        return stored_layers(path)
-    files = {"labels": scan.labels, "prediction": scan.prediction}
-    return {layer: read_labels(file) for layer, file in files.items() if file}
+from hsiscope.study.study import require_outside_studies
+from hsiscope.workflows.opening import OpenedCube
 
 
 def require_fits(labels: LabelImage, opened: OpenedCube) -> None:

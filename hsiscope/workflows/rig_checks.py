@@ -1,13 +1,16 @@
 """Testing each device of a rig on its own, so that one fault does not hide another."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
 
 from hsiscope.acquisition.devices import Camera, CameraMode, Filter, RigContext, Shutter
 from hsiscope.acquisition.rig import connect_device, context_for, frame_shape
-from hsiscope.acquisition.rig_settings import RigSettings
+from hsiscope.acquisition.rig_settings import DeviceChoice, Kind, RigSettings, load_driver
 from hsiscope.core.errors import Cancelled, DeviceError, HsiscopeError
 
 _TEST_EXPOSURE_MS = 10.0
@@ -34,6 +37,29 @@ def serial_ports() -> list[SerialPort]:
     from serial.tools.list_ports import comports
 
     return [SerialPort(port.device, port.description) for port in sorted(comports())]
+
+
+def _setting_from_text(about: FieldInfo, text: str) -> Any:
+    """A driver's setting as typed: `400 720` for a pair, `Key=value; Other=2` for a table."""
+    members = (about.annotation, *get_args(about.annotation))
+    shapes = {get_origin(each) for each in members}
+    if tuple in shapes:
+        return re.split(r"[\s,;:–-]+", text)
+    if dict in shapes:
+        items = (item.partition("=") for item in text.split(";") if item.strip())
+        return {key.strip(): value.strip() for key, _, value in items}
+    choices = [
+        choice for each in members if get_origin(each) is Literal for choice in get_args(each)
+    ]
+    return next((each for each in choices if str(each).lower() == text.lower()), text)
+
+
+def choice_from_text(kind: Kind, driver: str, texts: dict[str, str]) -> DeviceChoice:
+    """A device as typed, with each setting checked and given its proper type."""
+    known = load_driver(kind, driver).Settings.model_fields
+    typed = {k: _setting_from_text(known[k], v) if k in known else v for k, v in texts.items()}
+    _, settings = DeviceChoice.model_validate({**typed, "driver": driver}).resolve(kind)
+    return DeviceChoice(driver=driver, **settings.model_dump(mode="json", include=set(typed)))
 
 
 def check_devices(settings: RigSettings, ask: Callable[[str], None]) -> Iterator[DeviceReport]:

@@ -1,0 +1,204 @@
+"""The window: study on the left, viewer in the middle, the workspace's steps on the right."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QShortcut
+from PySide6.QtWidgets import (
+    QFrame,
+    QMainWindow,
+    QMessageBox,
+    QSplitter,
+    QStackedWidget,
+    QTabBar,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from hsiscope.core.notices import RESEARCH_USE
+from hsiscope.gui import theme
+from hsiscope.gui.active_model import ActiveModel
+from hsiscope.gui.file_actions import FileActions
+from hsiscope.gui.review.workspace import ReviewWorkspace
+from hsiscope.gui.scan.workspace import ScanWorkspace
+from hsiscope.gui.session import Session
+from hsiscope.gui.study_browser import StudyBrowser
+from hsiscope.gui.viewer.viewer import Viewer
+from hsiscope.gui.widgets import Activity, Text, confirm, named, row, tool_button
+from hsiscope.gui.workspace import Shared, Workspace
+from hsiscope.study.study import is_study
+from hsiscope_resources import ICON
+
+WORKSPACES: tuple[type[Workspace], ...] = (
+    ScanWorkspace,
+    ReviewWorkspace,
+)
+
+W = TypeVar("W", bound=Workspace)
+
+_NOTE_MS = 12_000
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, path: Path | None = None) -> None:
+        super().__init__()
+        self.setWindowTitle("hsiscope")
+        self.setWindowIcon(QIcon(str(ICON)))
+        self.setAcceptDrops(True)
+        self.session = Session(self)
+        self.model, self.viewer = ActiveModel(self.session), Viewer(self.session)
+        self.files = FileActions(self, self.session, self.menuBar().addMenu("&File"))
+        self.browser = StudyBrowser(self.session)
+        self.workspaces = [
+            each(Shared(self.session, self.model, self.viewer)) for each in WORKSPACES
+        ]
+        self._may_close = self._is_closed = False
+        self._lay_out()
+        self._add_status_bar()
+        for each in self.workspaces:
+            each.add_menus(self.menuBar())
+        self.menuBar().addMenu("&Help").addAction("&About hsiscope", self._show_about)
+        self.browser.open_requested.connect(self.files.pick_study)
+        self.session.failed.connect(self._show_error)
+        self.session.camera_busy_changed.connect(lambda busy: self.banner.hide() if busy else None)
+        self.session.shown_changed.connect(self._on_shown)
+        QShortcut("Esc", self, self._cancel)
+        self.resize(1366, 740)
+        if geometry := self.session.preferences.get("geometry"):
+            self.restoreGeometry(geometry)
+            self._columns.restoreState(self.session.preferences.get("columns"))
+        self._turn_to(0)
+        QTimer.singleShot(0, self, lambda: self._start(path))
+
+    def workspace(self, kind: type[W]) -> W:
+        return next(each for each in self.workspaces if isinstance(each, kind))
+
+    def turn_to(self, kind: type[Workspace]) -> None:
+        self.tabs.setCurrentIndex(self.workspaces.index(self.workspace(kind)))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.files.open(Path(event.mimeData().urls()[0].toLocalFile()))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        unfinished = [work for each in self.workspaces if (work := each.unfinished_work())]
+        unfinished += ["An export or other work"] * self.session.has_task
+        if unfinished and not self._may_close:
+            event.ignore()
+            question = f"{unfinished[0]} is under way. Stop it and quit?"
+            confirm(self, question, "Stop and quit", self.close_now)
+        elif not self._is_closed:
+            self._is_closed = True
+            self.session.preferences.set("geometry", self.saveGeometry())
+            self.session.preferences.set("columns", self._columns.saveState())
+            for each in self.workspaces:
+                each.shut_down()
+            self.model.analysis.shut_down()
+            self.session.shut_down()
+
+    def close_now(self) -> None:
+        """Close without asking about unfinished work."""
+        self._may_close = True
+        self.close()
+
+    def _start(self, path: Path | None) -> None:
+        if self._is_closed:
+            return
+        last_study = self.session.preferences.path("study")
+        if last_study and is_study(last_study):
+            self.session.open_study(last_study)
+        if path:
+            self.files.open(path)
+        for each in self.workspaces:
+            each.start()
+        self.model.load(self.model.path)
+
+    def _lay_out(self) -> None:
+        self.tabs = named(QTabBar(drawBase=False, expanding=False), "workspaces")
+        self.tabs.setUsesScrollButtons(False)
+        self._panels, self._centres = QStackedWidget(), QStackedWidget()
+        self._centres.addWidget(self.viewer)
+        for number, each in enumerate(self.workspaces, 1):
+            index = self.tabs.addTab(theme.icon(each.icon_name), each.title)
+            self.tabs.setTabToolTip(index, f"Ctrl+{number}")
+            QShortcut(f"Ctrl+{number}", self, lambda i=index: self.tabs.setCurrentIndex(i))
+            self._panels.addWidget(each)
+            if each.centre:
+                self._centres.addWidget(each.centre)
+        self.tabs.currentChanged.connect(self._turn_to)
+        shortcuts = []
+        for action in (self.files.open_action, self.files.export_action):
+            shortcuts.append(
+                QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            )
+            shortcuts[-1].setDefaultAction(action)
+
+        self.banner, self.banner_text = named(QFrame(), "banner"), Text()
+        self.banner_text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        dismiss = tool_button("close", "Dismiss", self.banner.hide)
+        self.banner.setLayout(line := row(self.banner_text, dismiss, stretch=self.banner_text))
+        line.setContentsMargins(10, 6, 6, 6)
+        self.banner.hide()
+
+        self._columns = QSplitter(childrenCollapsible=False, handleWidth=8)
+        letter_px = self.fontMetrics().horizontalAdvance("0")
+        self.browser.setMinimumWidth(26 * letter_px)
+        self._panels.setMinimumWidth(40 * letter_px)
+        for index, column in enumerate((self.browser, self._centres, self._panels)):
+            self._columns.addWidget(column)
+            self._columns.setStretchFactor(index, int(column is self._centres))
+        self._columns.setSizes([31 * letter_px, 800, 42 * letter_px])
+        self.setCentralWidget(central := QWidget())
+        layout = QVBoxLayout(central)
+        layout.setContentsMargins(8, 0, 8, 0)
+        layout.addLayout(row(self.tabs, None, *shortcuts))
+        layout.addWidget(self.banner)
+        layout.addWidget(self._columns, 1)
+
+    def _add_status_bar(self) -> None:
+        self.activity = Activity()
+        self.activity.cancelled.connect(self.session.cancel_task)
+        self.activity.cancel_button.setStyleSheet("padding: 0 10px;")
+        self.statusBar().addPermanentWidget(self.activity)
+        self.statusBar().addPermanentWidget(Text(RESEARCH_USE, "muted", wrap=False))
+        self.session.noted.connect(lambda text: self.statusBar().showMessage(text, _NOTE_MS))
+        self.session.progressed.connect(
+            lambda step, fraction: (
+                self.activity.report(step, fraction) if step else self.activity.hide()
+            )
+        )
+
+    def _turn_to(self, index: int) -> None:
+        chosen = self.workspaces[index]
+        self._panels.setCurrentWidget(chosen)
+        self._centres.setCurrentWidget(chosen.centre or self.viewer)
+        for each in sorted(self.workspaces, key=lambda each: each is chosen):
+            each.set_active(each is chosen)
+
+    def _on_shown(self, before: object) -> None:
+        shown = self.session.shown
+        is_other = shown is not None and shown.opened is not getattr(before, "opened", None)
+        if shown and is_other and shown.scan is None:
+            self.banner.hide()
+            self.turn_to(ReviewWorkspace)
+
+    def _show_error(self, text: str) -> None:
+        self.banner_text.setText(text)
+        self.banner.show()
+
+    def _cancel(self) -> None:
+        self.workspaces[self.tabs.currentIndex()].cancel()
+
+    def _show_about(self) -> None:
+        text = f"hsiscope {version('hsiscope')}\nHyperspectral imaging of surgical specimens."
+        box = QMessageBox(
+            QMessageBox.Icon.NoIcon, "About", f"{text}\n\n{RESEARCH_USE}", parent=self
+        )
+        box.setIconPixmap(self.windowIcon().pixmap(64))
+        box.open()

@@ -1,0 +1,1 @@
+"""The image, its controls and the spectrum plot, which the workspaces share."""

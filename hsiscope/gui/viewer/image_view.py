@@ -1,0 +1,137 @@
+"""The picture, with its overlay, pins and scale bar. Scene units are pixels: x right, y down."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import NDArray
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QResizeEvent
+from PySide6.QtWidgets import QWidget
+
+from hsiscope.gui import theme
+from hsiscope.spectra.picture import Picture
+
+_MARGIN_PX = 12
+_LONGEST_BAR_PX = 150
+
+
+class ImageView(pg.GraphicsView):  # type: ignore[misc]
+    """Drag to pan and scroll to zoom. Rows run down the screen, so nothing is ever mirrored."""
+
+    #: The (row, col) under the pointer, or None.
+    hovered = Signal(object)
+    clicked = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__(background=theme.CANVAS)
+        self.box = pg.ViewBox(lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0.01)
+        self.box.setLimits(minXRange=4, minYRange=4)
+        self.setCentralItem(self.box)
+        self.picture = pg.ImageItem(axisOrder="row-major")
+        self.overlay = pg.ImageItem(axisOrder="row-major")
+        self.pins = pg.ScatterPlotItem(size=13, pen=pg.mkPen("white", width=2))
+        self.box.addItem(self.picture)
+        for item in (self.overlay, self.pins):
+            self.box.addItem(item, ignoreBounds=True)
+        self.pixel_size_um: float | None = None
+        #: Drawn in the middle while there is no picture.
+        self.placeholder = ""
+        self._levels = (0, 255)
+        self._corner: QWidget | None = None
+        self.setMinimumSize(320, 200)
+        self.scene().sigMouseMoved.connect(lambda at: self.hovered.emit(self.pixel_at(at)))
+        self.scene().sigMouseClicked.connect(self._on_click)
+        self.box.sigRangeChanged.connect(self._repaint)
+
+    def set_picture(self, picture: Picture | None) -> None:
+        before = self.picture.image
+        if picture is None:
+            self.picture.clear()
+        else:
+            self.picture.setImage(picture, autoLevels=False, levels=self._levels)
+            if before is None or before.shape[:2] != picture.shape[:2]:
+                self.fit()
+        self._repaint()
+
+    def set_overlay(self, rgba: NDArray[np.uint8] | None) -> None:
+        if rgba is None:
+            self.overlay.clear()
+        else:
+            self.overlay.setImage(rgba, autoLevels=False)
+
+    def set_levels(self, black: int, white: int) -> None:
+        self._levels = (black, max(white, black + 1))
+        self.picture.setLevels(self._levels)
+
+    def fit(self) -> None:
+        self.box.enableAutoRange()
+
+    def float_in_corner(self, widget: QWidget) -> None:
+        """Keep a widget over the picture's top right corner."""
+        self._corner = widget
+        widget.setParent(self)
+        widget.installEventFilter(self)
+
+    def pixel_at(self, scene_point: QPointF) -> tuple[int, int] | None:
+        if self.picture.image is None:
+            return None
+        point = self.box.mapSceneToView(scene_point)
+        row, col = math.floor(point.y()), math.floor(point.x())
+        rows, cols = self.picture.image.shape[:2]
+        return (row, col) if 0 <= row < rows and 0 <= col < cols else None
+
+    def scale_bar(self) -> tuple[float, str]:
+        """Its length on screen, and its caption. It is in pixels if their size is unknown."""
+        per_screen_px = self.box.viewRect().width() / max(self.box.width(), 1)
+        per_screen_px *= self.pixel_size_um or 1
+        longest = _LONGEST_BAR_PX * per_screen_px
+        decade = 10.0 ** math.floor(math.log10(longest))
+        length = decade * max(step for step in (1, 2, 5) if step * decade <= longest * 1.0001)
+        if self.pixel_size_um is None:
+            return length / per_screen_px, f"{length:g} px"
+        caption = f"{length / 1000:g} mm" if length >= 1000 else f"{length:g} µm"
+        return length / per_screen_px, caption
+
+    def drawForeground(self, painter: QPainter, _: QRectF) -> None:
+        painter.save()
+        painter.resetTransform()
+        area = QRectF(self.viewport().rect())
+        if self.picture.image is None:
+            font = self.font()
+            font.setPointSize(12)
+            painter.setFont(font)
+            painter.setPen(QColor(theme.MUTED))
+            flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+            painter.drawText(area.adjusted(40, 0, -40, 0), flags, self.placeholder)
+        else:
+            length_px, caption = self.scale_bar()
+            plate = QRectF(_MARGIN_PX, area.bottom() - _MARGIN_PX - 36, length_px + 20, 36)
+            painter.fillRect(plate, QColor(13, 15, 18, 205))
+            painter.fillRect(QRectF(plate.left() + 10, plate.bottom() - 11, length_px, 4), "white")
+            painter.setFont(self.font())
+            painter.setPen(QColor("white"))
+            painter.drawText(plate.adjusted(0, 0, 0, -11), Qt.AlignmentFlag.AlignCenter, caption)
+        painter.restore()
+
+    def eventFilter(self, watched: Any, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._place_corner()
+        return False
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._place_corner()
+
+    def _place_corner(self) -> None:
+        if corner := vars(self).get("_corner"):  # the base class resizes before it is set
+            corner.move(self.width() - corner.width() - _MARGIN_PX, _MARGIN_PX)
+
+    def _repaint(self) -> None:
+        self.viewport().update()
+
+    def _on_click(self, event: Any) -> None:
+        is_free = event.button() == Qt.MouseButton.LeftButton and not event.isAccepted()
+        if is_free and (pixel := self.pixel_at(event.scenePos())):
+            self.clicked.emit(pixel)

@@ -1,0 +1,1 @@
+"""The instrument and analysis processes that work for the window. No Qt here."""
