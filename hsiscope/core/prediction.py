@@ -1,7 +1,8 @@
 """What a model made of a cube."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +38,8 @@ class Prediction:
             None if the model has no such class.
         model_id: Identifies the model's weights.
         validated: Whether the model was scored on patients it did not train on.
+        model_facts: What margins and reports need of the model's card, as JSON: `recipe`, `site`,
+            `training_patients` and `validation`.
     """
 
     labels: LabelImage
@@ -47,6 +50,7 @@ class Prediction:
     validated: bool
     simulated: bool
     pixel_size_um: float | None
+    model_facts: dict[str, Any] = field(default_factory=dict)
 
     @property
     def tissue(self) -> NDArray[np.bool_]:

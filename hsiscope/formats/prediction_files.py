@@ -14,7 +14,7 @@ from hsiscope.formats.label_image import read_label_notes, read_labels, write_la
 from hsiscope.formats.ome_tiff import read_tiff
 
 LABELS_SUFFIX = ".labels.tif"
-_NOTED = ("threshold", "model_id", "validated", "simulated", "pixel_size_um")
+_NOTED = ("threshold", "model_id", "validated", "simulated", "pixel_size_um", "model_facts")
 
 
 def prediction_paths(labels_path: Path) -> list[Path]:
@@ -46,5 +46,5 @@ def read_prediction(labels_path: Path) -> Prediction:
         labels=read_labels(labels_path),
         probabilities=np.array(read_tiff(probability).array),
         reasons=np.array(read_tiff(reasons).array[0]),
-        **{name: notes[name] for name in _NOTED},
+        **{name: notes[name] for name in _NOTED if name in notes},
     )

@@ -93,6 +93,9 @@ class Predictor:
             validated=self.card.validation is not None,
             simulated=cube.info.simulated or self.card.simulated,
             pixel_size_um=cube.info.pixel_size_um,
+            model_facts=self.card.model_dump(
+                mode="json", include={"recipe", "site", "training_patients", "validation"}
+            ),
         )
 
 
