@@ -1,13 +1,17 @@
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from hsiscope.acquisition.protocol import Protocol
+from hsiscope.acquisition.rig import Rig
+from hsiscope.acquisition.runner import SweepRunner
 from hsiscope.study.study import Study
 from hsiscope.workflows.simulating import simulate_study
+from tests.bench import FEW_BANDS, rig_with
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -48,3 +52,22 @@ def _phantom_study(tmp_path_factory):
 def phantom_study(_phantom_study, tmp_path):
     """A study of this test's own: two phantom patients' labelled pieces, at 100 µm a pixel."""
     return Study(shutil.copytree(_phantom_study, tmp_path / "phantoms"))
+
+
+@pytest.fixture
+def study(tmp_path):
+    return Study.open_or_create(tmp_path / "study")
+
+
+@pytest.fixture
+def connect():
+    """Makes a sweep runner on a rig of `rig_with(**changes)`. `runner.rig.asked` lists prompts."""
+    with ExitStack() as rigs:
+
+        def connect(protocol=FEW_BANDS, cancel=None, **changes):
+            asked = []
+            rig = rigs.enter_context(Rig(rig_with(**changes), asked.append))
+            rig.asked = asked
+            return SweepRunner(rig, protocol, cancel)
+
+        yield connect

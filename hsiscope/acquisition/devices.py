@@ -79,6 +79,8 @@ class Device(ABC):
     timeout_s: float = 5.0
     #: Model and serial number as the device reports them. References are tied to it.
     identity: str
+    #: True for a stand-in. A simulated camera's scans, and all that is made from them, say so.
+    simulated: bool = False
 
     @abstractmethod
     def __init__(self, settings: Any, context: RigContext) -> None: ...
@@ -132,8 +134,6 @@ class Camera(Device):
     exposure_range_ms: tuple[float, float]
     #: Counts at or above this are clipped. Often below 65535, and may change with the mode.
     saturation_counts: int
-    #: True when frames are synthetic. It follows the scan into everything made from it.
-    simulated: bool = False
 
     @abstractmethod
     def configure(self, mode: CameraMode) -> CameraMode:

@@ -1,5 +1,6 @@
 """Refusing a dark or a white that would miscalibrate every scan made with it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ _MOST_UNEVEN = 0.12
 # Fractions of full scale above dark. Automatic exposure aims far higher, so a miss says more.
 _DIMMEST_AUTOMATIC = 0.25
 _DIMMEST_FIXED = 0.02
+_MOST_DIMMING = 4.0
 _MOST_LIGHT_IN_DARK = 0.01
 # Blood makes tissue several times brighter in the red than in the yellow. No lamp does.
 _BLOOD_EDGE_NM = (575.0, 630.0)
@@ -83,6 +85,17 @@ def check_pair(
                 "references again."
             )
     _require_no_blood_edge(whites, signals)
+
+
+def check_against_earlier(whites: list[WhiteSummary], earlier_ms: Sequence[float]) -> None:
+    """Automatic exposure makes any even surface look white, but a dark one needs far longer."""
+    ratio = float(np.median([each.exposure_ms for each in whites] / np.asarray(earlier_ms)))
+    if ratio > _MOST_DIMMING:
+        raise CalibrationError(
+            f"The white is {ratio:.0f} times dimmer than this rig's last one: is it the tile? "
+            "Put the white tile in the field and capture the references again. If the light was "
+            "turned down on purpose, first give the rig a new name."
+        )
 
 
 def _require_no_blood_edge(whites: list[WhiteSummary], signals: NDArray[np.float64]) -> None:

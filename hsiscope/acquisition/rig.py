@@ -51,6 +51,12 @@ class Rig:
             for kind, choice in settings.choices():
                 devices.append(connect_device(kind, choice, self.context))
                 connected.callback(devices[-1].close)
+            stand_ins = [each.name for each in devices if each.device.simulated]
+            if stand_ins and not devices[-1].device.simulated:
+                raise InputError(
+                    f"{stand_ins[0]} is simulated, so it would do nothing to the light that this "
+                    "real camera sees. Choose the real device's driver."
+                )
             self._connected = connected.pop_all()
         self.shutter: Watched[Shutter] = devices[0]
         self.filters: list[Watched[Filter]] = sorted(devices[1:-1], key=lambda f: f.device.range_nm)

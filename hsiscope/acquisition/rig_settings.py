@@ -16,7 +16,6 @@ FORMAT_VERSION = 1
 
 Kind = Literal["filter", "camera", "shutter"]
 KINDS: tuple[Kind, ...] = ("filter", "camera", "shutter")
-Reflectance = Annotated[float, Field(gt=0, le=1.1)]
 
 
 def driver_names(kind: Kind) -> list[str]:
@@ -65,7 +64,7 @@ class RigSettings(BaseModel):
 
     name: str = "My rig"
     pixel_size_um: Annotated[float, Field(gt=0)] | None = None
-    white_reflectance: Reflectance | tuple[tuple[float, Reflectance], ...] = 1.0
+    white_reflectance: float | tuple[tuple[float, float], ...] = 1.0
     reference_lifetime_h: Annotated[float, Field(gt=0)] = 4.0
     band_shifts: tuple[tuple[float, float, float], ...] | None = None
     virtual_clock: bool = False
@@ -77,6 +76,14 @@ class RigSettings(BaseModel):
     @classmethod
     def _one_or_several(cls, value: Any) -> Any:
         return [value] if isinstance(value, dict) else value
+
+    @field_validator("white_reflectance")
+    @classmethod
+    def _is_a_fraction(cls, value: Any) -> Any:
+        figures = [figure for _, figure in value] if isinstance(value, tuple) else [value]
+        if not all(0 < figure <= 1.1 for figure in figures):
+            raise ValueError("give a fraction such as 0.99, not a percentage")
+        return value
 
     @model_validator(mode="after")
     def _virtual_time_is_for_simulators(self) -> Self:

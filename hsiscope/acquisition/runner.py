@@ -122,15 +122,20 @@ class SweepRunner:
     def _shutter_closed_after(self) -> Iterator[None]:
         try:
             yield
-        except BaseException as first:
-            try:
-                self._set_shutter(False)
-            except HsiscopeError as second:
-                if isinstance(first, DeviceError | Cancelled) and isinstance(second, DeviceError):
-                    also = "" if str(second) == str(first) else f" {second}"
-                    raise DeviceError(f"{first}{also} The shutter may still be open.") from first
+        except BaseException as fault:
+            self._close_shutter(after=fault)
             raise
-        self._set_shutter(False)
+        self._close_shutter(after=None)
+
+    def _close_shutter(self, after: BaseException | None) -> None:
+        try:
+            self._set_shutter(False)
+        except HsiscopeError as error:
+            faults = [each for each in (after, error) if isinstance(each, HsiscopeError)]
+            told = " ".join(dict.fromkeys(map(str, faults)))
+            is_fault = any(not isinstance(each, Cancelled) for each in faults)
+            kind = DeviceError if is_fault else Cancelled
+            raise kind(f"{told} The shutter may still be open.") from after or error
 
     def _set_shutter(self, is_open: bool) -> None:
         self.rig.shutter.call(lambda shutter: shutter.set_open(is_open))

@@ -20,6 +20,7 @@ Picture = NDArray[np.uint8]
 
 _LEVELS = 4095
 _ENCODED = np.round(255 * srgb_encode(np.linspace(0, 1, _LEVELS + 1))).astype(np.uint8)
+_LEAST_VALID_WEIGHT = 0.1
 _CHECK_PX = 4
 _CHECK_GREYS = np.array([250, 205], np.uint8)
 
@@ -81,8 +82,8 @@ class PseudoRgb:
         return self._render(self._sums + pending[:, None, None] * np.nan_to_num(latest, nan=1.0))
 
     def _render(self, sums: Values) -> Picture:
-        missing = self._lost.max(axis=0) > 0.5
-        channels = sums / np.maximum(1 - self._lost, 0.5)
+        missing = self._lost.max(axis=0) > 1 - _LEAST_VALID_WEIGHT
+        channels = sums / np.maximum(1 - self._lost, _LEAST_VALID_WEIGHT)
         if not self._has_absolute_scale:
             for channel in channels:
                 _stretch(channel, missing, from_zero=self.is_true_colour)

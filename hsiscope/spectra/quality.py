@@ -1,7 +1,7 @@
 """The verdict on a finished scan: saturation, glare, signal to noise and movement."""
 
 from dataclasses import asdict, dataclass
-from itertools import pairwise
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from hsiscope.core.cube import Cube, StoredCube, Values
 from hsiscope.spectra.binning import binned_plane
-from hsiscope.spectra.displacement import displacement_px, edge_spectrum
 from hsiscope.spectra.glare import glare_mask, glare_weights
+from hsiscope.spectra.movement import Movement, track_movement
 
 Verdict = Literal["good", "doubtful", "bad"]
 
@@ -23,6 +23,7 @@ _MOVEMENT_PX = (4.0, 12.0)
 _CELLS_ACROSS = 256
 _SAMPLED_ROWS = 64
 _MOVEMENT_STEPS = 6
+_FEWEST_PIXELS_TO_TRACK = 32
 _DARKEST_SPECIMEN = 0.1
 
 
@@ -64,15 +65,18 @@ def judge_scan(raw: StoredCube, reflectance: Cube) -> Quality:
         return Quality("bad", 0.0, 0.0, 0.0, None, (problem,))
 
     cell_px = max(min(rows, cols) // _CELLS_ACROSS, 1)
-    chosen = np.unique(np.linspace(0, bands - 1, _MOVEMENT_STEPS + 1).round().astype(int))
-    planes = np.array([binned_plane(reflectance.band(band), cell_px) for band in chosen])
+    chosen = np.unique(np.linspace(0, bands - 1, _MOVEMENT_STEPS + 1).round().astype(int)).tolist()
+    plane = cache(lambda band: binned_plane(reflectance.band(band), cell_px))
+    planes = np.array([plane(band) for band in chosen])
     weights = glare_weights([wavelengths_nm[band] for band in chosen])
     glare = glare_mask(np.tensordot(weights[weights > 0], planes[weights > 0], 1))
     saturated_share = float(clipped.sum() / is_specimen.sum())
     glare_share = float(min(glare.mean() / is_specimen.mean(), 1))
     ratios = [_signal_to_noise(band, is_specimen) for band in sample]
     worst = int(np.argmin(ratios))
-    movement_px = _movement_px(planes, cell_px)
+    can_track = min(rows, cols) >= _FEWEST_PIXELS_TO_TRACK
+    movement = track_movement(plane, chosen, wavelengths_nm) if can_track else Movement(None)
+    movement_px = movement.furthest and movement.furthest * cell_px
 
     findings = [
         (
@@ -93,6 +97,11 @@ def judge_scan(raw: StoredCube, reflectance: Cube) -> Quality:
             _severity(movement_px or 0, _MOVEMENT_PX),
             f"The image moved by {movement_px or 0:.0f} pixels during the sweep. Steady the "
             "specimen, or measure the rig's band shift.",
+        ),
+        (
+            2 * bool(movement.break_nm),
+            f"The picture changes abruptly at {movement.break_nm or 0:g} nm, as if the specimen "
+            "was disturbed. Scan it again.",
         ),
     ]
     findings.sort(key=lambda finding: -finding[0])
@@ -117,16 +126,3 @@ def _signal_to_noise(rows: Values, is_specimen: NDArray[np.bool_]) -> float:
     noise = float(np.median(bends[usable][::step])) / (0.6745 * 6**0.5)
     signal = float(np.median(rows[:, 1:-1][usable][::step]))
     return float(max(signal, 0) / max(noise, 1e-6))
-
-
-def _movement_px(planes: Values, cell_px: int) -> float | None:
-    """Each band is matched to the last, since distant bands look too different."""
-    if min(planes.shape[1:]) < 32:
-        return None
-    spectra = [edge_spectrum(plane) for plane in planes]
-    steps = [displacement_px(*pair) for pair in pairwise(spectra)]
-    known = [step for step in steps if step is not None]
-    if not known:
-        return None
-    track = np.cumsum([np.zeros(2), *known], axis=0)
-    return float(cell_px * np.linalg.norm(track[:, None] - track, axis=2).max())

@@ -9,7 +9,7 @@ from scipy import fft, ndimage, optimize
 from hsiscope.core.errors import CalibrationError
 
 _FEWEST_TICKS = 8
-_LEAST_PROMINENCE = 12.0
+_LEAST_PROMINENCE = 25.0
 
 
 def tick_step_px(frame: NDArray[Any]) -> NDArray[np.float64]:

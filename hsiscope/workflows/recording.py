@@ -94,8 +94,8 @@ def record_scan(
         if not kept:
             path.unlink()
         elif isinstance(error, HsiscopeError):
-            fate = "" if writer.complete else " as an incomplete scan"
-            error.args = (f"{error} {kept} of {runner.shape[0]} bands were kept{fate}.",)
+            fate = f"{kept} of {runner.shape[0]} bands were kept as an incomplete scan."
+            error.args = (f"{error} {'The scan is complete.' if writer.complete else fate}",)
         raise
     study.end_scan(scan_id, writer.bands_committed)
     if truth:

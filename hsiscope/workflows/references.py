@@ -6,7 +6,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from hsiscope.acquisition.conditions import Conditions, conditions_of, why_unusable
-from hsiscope.acquisition.reference_checks import WhiteSummary, check_pair, check_white_band
+from hsiscope.acquisition.reference_checks import (
+    WhiteSummary,
+    check_against_earlier,
+    check_pair,
+    check_white_band,
+)
 from hsiscope.acquisition.runner import Band, SweepRunner
 from hsiscope.core.cube import CubeInfo
 from hsiscope.core.errors import CalibrationError
@@ -14,6 +19,7 @@ from hsiscope.core.progress import Progress, silent
 from hsiscope.formats.scan_file import ScanWriter
 from hsiscope.study.entries import ReferenceEntry
 from hsiscope.study.study import Study
+from hsiscope.workflows.opening import open_file
 
 _SHORTEST_BIAS_MS = 0.01
 
@@ -43,30 +49,37 @@ def capture_references(
     study.require_takes(rig.simulated)
     tile = rig.settings.tile_reflectance(runner.protocol.wavelengths_nm)
     rig.have_placed("white", "Put the white tile under the camera so that it fills the field.")
+    conditions = conditions_of(runner)
     new_id, dark_path, white_path = study.new_reference_paths()
     try:
         info = planned_info(runner)
         whites = _take_white(
             runner, white_path, replace(info, tile_reflectance=tile), progress, show
         )
+        for earlier in [each for each in _on_disk(study) if each.conditions == conditions][:1]:
+            check_against_earlier(whites, open_file(earlier.white).raw.info.exposures_ms or ())
         _take_dark(runner, dark_path, info, whites, progress)
     except BaseException:
         for path in (dark_path, white_path):
             path.unlink(missing_ok=True)
         raise
-    return study.add_references(new_id, dark_path, white_path, conditions_of(runner), rig.simulated)
+    return study.add_references(new_id, dark_path, white_path, conditions, rig.simulated)
 
 
 def usable_references(study: Study, conditions: Conditions, lifetime_h: float) -> ReferenceEntry:
     """The newest pair that can calibrate a scan taken now under `conditions`."""
     now = datetime.now(UTC)
-    pairs = [each for each in study.references() if each.dark.exists() and each.white.exists()]
+    pairs = _on_disk(study)
     if not pairs:
         raise CalibrationError("This study has no dark and white references yet.")
     closest = next((each for each in pairs if each.conditions == conditions), pairs[0])
     if reason := why_unusable(closest.conditions, closest.taken_at, conditions, now, lifetime_h):
         raise CalibrationError(f"The references must be captured again. {reason}")
     return closest
+
+
+def _on_disk(study: Study) -> list[ReferenceEntry]:
+    return [each for each in study.references() if each.dark.exists() and each.white.exists()]
 
 
 def _take_white(

@@ -14,7 +14,7 @@ from hsiscope.spectra.quality import Quality, judge_scan
 from hsiscope.study.entries import ScanEntry, Subject
 from hsiscope.study.study import Study
 from hsiscope.workflows.assessing import LiveAssessment
-from hsiscope.workflows.opening import OpenedCube
+from hsiscope.workflows.opening import OpenedCube, open_file
 from hsiscope.workflows.recording import Committed, record_scan
 from hsiscope.workflows.references import planned_info
 
@@ -53,13 +53,17 @@ def scan_specimen(
     if predictor:
         require_model_fits(predictor.card, runner, calibrated)
     follower = _Follower(predictor, progress, runner.shape[0])
-    # Bands wait in the file, so assessment may lag without holding up the sweep.
-    with Relay(follower.add, "assessment") as relay:
-        recorded = record_scan(
-            runner, study, subject, calibrated=calibrated, truth=truth, on_band=relay.send
-        )
-    assert follower.assessment
-    file_results(study, recorded.scan.id, follower.assessment.opened, follower.prediction)
+    try:
+        # Bands wait in the file, so assessment may lag without holding up the sweep.
+        with Relay(follower.add, "assessment") as relay:
+            recorded = record_scan(
+                runner, study, subject, calibrated=calibrated, truth=truth, on_band=relay.send
+            )
+    finally:
+        # A shutter that fails after the last band takes nothing from the scan.
+        if follower.whole_scan:
+            opened = open_file(follower.whole_scan.path)
+            file_results(study, follower.whole_scan.id, opened, follower.prediction)
     scan = study.scan(recorded.scan.id)
     return ScanResult(scan, follower.prediction, recorded.sweep_s, follower.overlay_s)
 
@@ -83,6 +87,7 @@ class _Follower:
         self.assessment: LiveAssessment | None = None
         self.prediction: Prediction | None = None
         self.overlay_s: float | None = None
+        self.whole_scan: ScanEntry | None = None
 
     def add(self, band: Committed) -> None:
         if self.assessment is None:
@@ -91,4 +96,6 @@ class _Follower:
         self.prediction = self.assessment.prediction()
         if self.prediction:
             self.overlay_s = time.perf_counter() - band.read_at_s
+        if self.assessment.is_complete:
+            self.whole_scan = band.scan
         self._progress("Scanning", (band.index + 1) / self._bands)

@@ -34,6 +34,7 @@ class EmulatedFilterSettings(EmulatedSettings):
 class _Emulated(PortDevice[SettingsT], Generic[SettingsT, EmulatorT]):
     """Replaces its driver's settings, since the emulator supplies the port."""
 
+    simulated = True
     #: Its switches cause faults.
     emulator: EmulatorT
 

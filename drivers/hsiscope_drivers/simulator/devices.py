@@ -37,6 +37,8 @@ BAND_SHIFT_DIRECTION = (0.6, 0.8)
 class _OnBench:
     """A device that works the bench until it is closed."""
 
+    simulated = True
+
     def __init__(self, context: RigContext) -> None:
         self._clock = context.clock
         self._connection: Bench | None = Bench.of(context)
@@ -141,7 +143,6 @@ class SimulatedCamera(_OnBench, Camera, Stage):
     sensor_shape = SENSOR_SHAPE
     exposure_range_ms = (0.01, 10000.0)
     saturation_counts = FULL_SCALE_COUNTS
-    simulated = True
 
     def __init__(self, settings: Settings, context: RigContext) -> None:
         super().__init__(context)

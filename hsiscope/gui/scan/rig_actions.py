@@ -36,6 +36,7 @@ class RigActions(QObject):
         bench.changed.connect(self._refresh)
         bench.progressed.connect(self._show_progress)
         session.cancel_requested.connect(self._cancel_measuring)
+        self._refresh()
 
     def edit_rig(self) -> None:
         self.dialog = RigDialog(self._parent, self._bench)

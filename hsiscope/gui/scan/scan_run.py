@@ -13,7 +13,7 @@ from hsiscope.processes.analysis import BandResult
 from hsiscope.study.entries import ScanEntry, Subject
 from hsiscope.study.study import Study
 from hsiscope.workflows.opening import OpenOptions, open_file
-from hsiscope.workflows.recording import Committed, Recorded, settle_interrupted
+from hsiscope.workflows.recording import Committed, settle_interrupted
 from hsiscope.workflows.viewing import Shown, load_for_viewing
 
 
@@ -36,7 +36,7 @@ class ScanRun(QObject):
         self._with_model = with_model
         self._folder = bench.study_folder
         self._scan: ScanEntry | None = None
-        self._is_analysis_broken = False
+        self._is_whole = self._is_analysis_broken = False
         self._lane = session.new_lane()
 
     def start(self, subject: Subject, phantom: Phantom, calibrated: bool) -> None:
@@ -45,14 +45,15 @@ class ScanRun(QObject):
             "scan",
             *(self._folder, self._bench.protocol, subject, phantom, calibrated),
             event=self._on_band,
-            done=self._on_recorded,
-            failed=self._on_stopped,
+            done=self._on_sweep_ended,
+            failed=self._on_sweep_ended,
         )
         self._session.show(None)
         self._session.scan_started.emit(subject)
 
     def _on_band(self, band: Committed) -> None:
         scan = self._scan = band.scan
+        self._is_whole = band.index + 1 == scan.planned_bands
         if band.index == 0:
             self._analysis.submit("follow", scan, self._with_model, failed=self._on_analysis_fault)
             opened = open_file(scan.path, while_recording=True)
@@ -80,21 +81,17 @@ class ScanRun(QObject):
             self._is_analysis_broken = True
             self._session.report(error)
 
-    def _on_recorded(self, recorded: Recorded) -> None:
+    def _on_sweep_ended(self, _: object) -> None:
         def failed(error: Exception) -> None:
             self._session.report(error)
             self._settle()
 
+        if not self._is_whole:
+            self._settle()
+            return
         self._analysis.submit(
-            "file_results",
-            self._folder,
-            recorded.scan,
-            done=lambda _: self._settle(),
-            failed=failed,
+            "file_results", self._folder, self._scan, done=lambda _: self._settle(), failed=failed
         )
-
-    def _on_stopped(self, _: Exception) -> None:
-        self._settle()
 
     def _settle(self) -> None:
         """Read back what is on disk, which is what counts however the sweep ended."""

@@ -1,0 +1,210 @@
+import os
+import signal
+import sys
+
+import psutil
+import pytest
+
+from hsiscope.acquisition.protocol import Protocol, read_protocol
+from hsiscope.acquisition.rig_settings import read_rig
+from hsiscope.gui.preferences import Preferences, config_folder
+from hsiscope.gui.scan.protocol_dialog import ProtocolDialog
+from hsiscope.gui.scan.rig_dialog import RigDialog
+from hsiscope.gui.scan.ruler_dialog import RulerDialog
+from hsiscope.gui.scan.workspace import ScanWorkspace
+from hsiscope.processes import worker
+from hsiscope.study.study import Study
+from hsiscope_resources import EXAMPLE_RIGS
+from tests.bench import FEW_BANDS, SMALL_SWEEP, rig_with
+
+# Real time, and slow enough to interrupt: a sweep of FEW_BANDS takes over a second.
+SLOW = rig_with(virtual_clock=False, filter={"settling_ms": 120}, camera={"readout_ms": 0})
+
+
+def ready(user, rig, protocol):
+    window = user.launch(rig=rig, protocol=protocol)
+    scan = window.workspace(ScanWorkspace)
+    user.click(scan.references_button)
+    user.until(lambda: scan.scan_button.isEnabled() and not window.model.is_loading)
+    return window, scan
+
+
+def start_scan(user, scan, until_bands=0):
+    user.click(scan.scan_button)
+    question = user.answer("Yes, scan")
+    session = scan.session
+    if until_bands:
+        user.until(lambda: session.shown and (session.shown.bands_committed or 0) >= until_bands)
+    return question
+
+
+def test_the_picture_builds_up_and_cancel_keeps_an_incomplete_scan(user):
+    window, scan = ready(
+        user, SLOW, FEW_BANDS.model_copy(update={"wavelengths_nm": tuple(range(470, 700, 10))})
+    )
+    user.type(scan.patient, "<b>P&7</b>")
+    question = start_scan(user, scan, until_bands=3)
+    assert "There will be no overlay. The model needs wavelengths from 450" in question
+    user.until(lambda: window.viewer.image.picture.image is not None)
+    assert not window.browser.tree.isEnabled()
+    user.click(scan.scan_activity.cancel_button)
+
+    user.until(lambda: "INCOMPLETE" in window.viewer.header.badges and window.session.scans)
+    (entry,) = window.session.scans
+    assert 3 <= entry.bands < 23
+    assert (
+        scan.result.text()
+        == f"<b>P&7</b> · Piece 1: kept {entry.bands} of 23 bands as an incomplete scan."
+    )
+    assert window.session.shown.prediction is None
+    assert window.banner.isHidden()
+
+
+@pytest.mark.parametrize("blow", ["SIGKILL", "SIGSTOP"])
+def test_the_instrument_process_is_replaced_when_it_dies_or_hangs(user, monkeypatch, blow):
+    if sys.platform == "win32":
+        pytest.skip("needs POSIX signals")
+    window, scan = ready(user, SLOW, FEW_BANDS)
+    start_scan(user, scan, until_bands=2)
+    first_pid = scan.bench.worker.pid
+    with monkeypatch.context() as patch:
+        patch.setattr(worker, "SILENCE_LIMIT_S", 3.0)
+        user.until(lambda: window.session.shown.bands_committed >= 3)
+        os.kill(first_pid, getattr(signal, blow))
+        user.until(lambda: "incomplete" in scan.result.text())
+    assert "instruments crashed or stopped answering" in window.banner_text.text()
+
+    start_scan(user, scan)
+    user.until(lambda: scan.result.text().startswith("Saved") and len(window.session.scans) == 2)
+    assert [each.complete for each in window.session.scans] == [False, True]
+    assert not psutil.pid_exists(first_pid)
+
+
+def test_a_scan_is_saved_even_if_the_model_process_dies(user):
+    window, scan = ready(user, SLOW, FEW_BANDS)
+    start_scan(user, scan, until_bands=2)
+    psutil.Process(window.model.analysis.pid).kill()
+    user.until(lambda: scan.result.text().startswith("Saved"))
+    user.until(lambda: window.session.shown.picture is not None and window.model.card)
+    assert window.session.scans[0].complete
+
+
+def test_a_new_scan_clears_the_last_overlay_at_once(user):
+    window, scan = ready(user, rig_with(), SMALL_SWEEP)
+    start_scan(user, scan)
+    user.until(lambda: window.viewer.image.overlay.image is not None and scan.result.text())
+    user.type(scan.specimen, "Piece 2")
+    start_scan(user, scan)
+    assert window.viewer.image.overlay.image is None
+    user.until(lambda: len(window.session.scans) == 2 and window.session.shown.prediction)
+    assert window.viewer.header.title.text() == "Demo 1 · Piece 2"
+
+
+def test_closing_during_a_scan_asks_first_and_keeps_its_bands(user):
+    window, scan = ready(
+        user, SLOW, SMALL_SWEEP.model_copy(update={"wavelengths_nm": tuple(range(500, 700, 10))})
+    )
+    start_scan(user, scan, until_bands=2)
+    window.close()
+    assert "A scan is under way" in user.answer("Stop and quit")
+    assert not window.isVisible()
+    (entry,) = Study(scan.bench.study_folder).scans()
+    assert 2 <= entry.bands < 20
+
+
+def test_live_view_follows_the_chosen_band_and_clears_when_stopped(user):
+    window = user.launch(rig=SLOW, protocol=FEW_BANDS)
+    live, viewer = window.workspace(ScanWorkspace).live, window.viewer
+    user.click(live.toggle)
+    user.until(lambda: "540 nm" in viewer.header.title.text())
+    assert viewer.image.picture.image.shape == (176, 176, 3)
+    assert float(live.focus_text.text().split()[1]) > 0
+    live.wavelength.setValue(680)
+    user.until(lambda: "680 nm" in viewer.header.title.text())
+    user.click(live.toggle)
+    user.until(lambda: viewer.image.picture.image is None and not live.toggle.isChecked())
+
+
+def test_changed_settings_call_for_new_references_and_are_remembered(user, tmp_path):
+    window, scan = ready(user, rig_with(), FEW_BANDS)
+    user.click(scan.protocol_button)
+    dialog = user.dialog(ProtocolDialog)
+    user.type(dialog.listed, "0.55")
+    user.click(dialog.accept_button)
+    assert "not a wavelength in nanometres" in dialog.problem.text()
+    dialog.listed.clear()
+    dialog.step.setValue(50)
+    dialog.save(tmp_path / "quick.toml")
+    user.click(dialog.accept_button)
+
+    user.until(lambda: "wavelengths 500:700:20" in scan.reference_text.text())
+    assert not scan.scan_button.isEnabled()
+    expected = Protocol(**{**dict(FEW_BANDS), "wavelengths_nm": "500:700:50"})
+    assert read_protocol(tmp_path / "quick.toml") == expected
+    assert read_protocol(config_folder() / "protocol.toml") == expected
+
+
+def test_a_refused_white_says_what_to_redo(user):
+    window = user.launch(
+        rig=rig_with(), protocol=FEW_BANDS.model_copy(update={"exposure_ms": 50.0})
+    )
+    scan = window.workspace(ScanWorkspace)
+    user.click(scan.references_button)
+    user.until(window.banner.isVisible)
+    assert "white is saturated" in window.banner_text.text()
+    assert not scan.scan_button.isEnabled()
+
+
+def test_a_rig_is_set_up_tested_saved_and_guides_the_swap_of_heads(user, tmp_path):
+    window = user.launch(protocol=FEW_BANDS.model_copy(update={"wavelengths_nm": (600.0, 800.0)}))
+    scan = window.workspace(ScanWorkspace)
+    user.until(lambda: scan.bench.readiness)
+    user.click(scan.rig_button)
+    dialog = user.dialog(RigDialog)
+    dialog.filter.driver.setCurrentText("varispec")
+    dialog.filter.fields["port"].setCurrentText(str(tmp_path / "no-port"))
+    dialog.shutter.driver.setCurrentText("emulated-sc10")
+    user.click(dialog.test_button)
+    user.until(lambda: "takes 1040 x 1392 frames" in dialog.camera.verdict.text())
+    assert "opens and closes" in dialog.shutter.verdict.text()
+    assert dialog.filter.verdict.property("tone") == "danger"
+
+    dialog.filter.driver.setCurrentText("emulated-varispec")
+    dialog.second_filter.driver.setCurrentText("emulated-kurios")
+    dialog.second_filter.fields["head"].setCurrentText("near-infrared")
+    user.type(dialog.path, str(tmp_path / "bench.toml"))
+    user.click(dialog.accept_button)
+    saved = read_rig(tmp_path / "bench.toml")
+    assert [each.driver for each in saved.filter] == ["emulated-varispec", "emulated-kurios"]
+    assert saved.pixel_size_um is None
+
+    user.click(scan.references_button)
+    assert "400–720 nm filter" in user.answer("Done")
+    assert "650–1100 nm filter" in user.answer("Done")
+    user.until(scan.scan_button.isEnabled)
+
+
+def test_pixel_size_and_band_shift_are_measured_into_the_rig_file(user):
+    rig = rig_with(pixel_size_um=None, camera={"band_shift_px": 9})
+    window = user.launch(rig=rig, protocol=Protocol(wavelengths_nm="550,900", binning=2))
+    scan = window.workspace(ScanWorkspace)
+    actions = {each.text(): each for each in scan.rig_actions.menu.actions()}
+    user.until(actions["Measure &pixel size…"].isEnabled)
+    actions["Measure &pixel size…"].trigger()
+    user.click(user.dialog(RulerDialog).accept_button)
+    user.until(actions["Measure &band shift…"].isEnabled)
+    actions["Measure &band shift…"].trigger()
+    assert "at 900 nm" in user.answer("Save in the rig")
+    saved = read_rig(config_folder() / "rig.toml")
+    assert saved.pixel_size_um == pytest.approx(25, rel=0.002)
+    assert saved.band_shifts[-1] == pytest.approx((900, 4.2, 5.6), abs=0.5)
+
+
+def test_a_missing_rig_file_never_falls_back_to_the_simulator(user, tmp_path):
+    Preferences().set("rig", tmp_path / "gone.toml")
+    scan = user.launch().workspace(ScanWorkspace)
+    user.until(lambda: "gone.toml does not exist" in scan.rig_problem.text())
+    assert not scan.references_button.isEnabled()
+    scan.bench.use_rig(EXAMPLE_RIGS / "instant.toml")
+    user.until(scan.references_button.isEnabled)
+    assert scan.rig_problem.isHidden()
