@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from hsiscope.core.errors import InputError
+from hsiscope.core.errors import InputError, Unstated
 from hsiscope.core.wavelengths import MAX_BANDS, Wavelengths
 
 Values = NDArray[np.float32]
@@ -87,9 +87,9 @@ class StoredCube(Cube):
         if bands > MAX_BANDS:
             raise InputError(f"The cube has {bands} bands; the limit is {MAX_BANDS}.")
         if wavelengths_nm is not None and len(wavelengths_nm) != bands:
-            raise InputError(
-                f"The cube has {bands} bands but {len(wavelengths_nm)} wavelengths. "
-                "Give one for each band with --wavelengths."
+            raise Unstated(
+                f"The cube has {bands} bands but {len(wavelengths_nm)} wavelengths.",
+                "Give one for each band with --wavelengths.",
             )
         object.__setattr__(self, "shape", self.stored.shape)
 

@@ -2,11 +2,32 @@
 
 
 class HsiscopeError(Exception):
-    """A fault whose message is fit to show as it is, with no traceback."""
+    """A fault whose message is fit to show as it is, with no traceback.
+
+    `option_hint` ends the message with the command-line options that would help.
+    """
+
+    def __init__(self, message: str = "", option_hint: str = "") -> None:
+        super().__init__(f"{message} {option_hint}".strip())
+        self.option_hint = option_hint
+
+    @property
+    def without_options(self) -> str:
+        """The message as the window shows it."""
+        return str(self).replace(self.option_hint, "").strip()
 
 
 class InputError(HsiscopeError):
     """A file or a setting is unreadable, inconsistent or missing something."""
+
+
+class Unstated(InputError):
+    """A cube's file leaves open something that only the user can say, such as its band axis."""
+
+    def __init__(self, message: str, option_hint: str = "", choices: tuple[str, ...] = ()) -> None:
+        super().__init__(message, option_hint)
+        #: The arrays in the file that could each be the cube.
+        self.choices = choices
 
 
 class CalibrationError(HsiscopeError):

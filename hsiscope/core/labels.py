@@ -63,7 +63,8 @@ class LabelImage:
         if unnamed:
             raise InputError(
                 f"The labels hold code {', '.join(map(str, sorted(unnamed)))}, which no class "
-                "names. List every code, as in --classes 1=background,2=normal,3=tumor."
+                "names.",
+                "List every code, as in --classes 1=background,2=normal,3=tumor.",
             )
 
 

@@ -1,18 +1,27 @@
 """Reading and writing files so that faults name the file and nothing is left half written."""
 
+import hashlib
+import math
 import os
 import secrets
+import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xxhash
 from numpy.typing import DTypeLike, NDArray
 
 from hsiscope.core.errors import HsiscopeError, InputError
 
 MAX_TEXT_BYTES = 16 * 2**20
+MAX_DECODED_BYTES = 64 * 2**30
+
+_OVERWRITE_HINT = "Pass --overwrite to replace it."
+_MOST_BYTES_IN_MEMORY = 256 * 2**20
 
 
 @contextmanager
@@ -23,7 +32,9 @@ def reading(path: Path, expected: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
+        if not str(error).startswith(f"{path.name}: "):
+            error.args = (f"{path.name}: {error}",)
+        raise
     except HsiscopeError:
         raise
     except OSError as error:
@@ -48,7 +59,7 @@ def read_text(path: Path) -> str:
 
 def map_array(path: Path, dtype: DTypeLike, shape: Sequence[int], offset: int) -> NDArray[Any]:
     """A read-only view of a file's bytes, which other processes mapping it share."""
-    needed = offset + int(np.prod(shape, dtype=object)) * np.dtype(dtype).itemsize
+    needed = offset + math.prod(shape) * np.dtype(dtype).itemsize
     size = path.stat().st_size
     if size < needed:
         raise InputError(
@@ -56,6 +67,26 @@ def map_array(path: Path, dtype: DTypeLike, shape: Sequence[int], offset: int) -
             f"{needed:,}. Copy the file again from its source."
         )
     return np.asarray(np.memmap(path, dtype, "r", offset, tuple(shape)))
+
+
+def array_to_decode_into(shape: Sequence[int], dtype: DTypeLike) -> NDArray[Any]:
+    """Room for a cube that cannot be mapped from its own file. A large one gets a scratch file."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size <= _MOST_BYTES_IN_MEMORY:
+        return np.zeros(shape, dtype)
+    if size > MAX_DECODED_BYTES:
+        raise InputError(f"It decodes to over {MAX_DECODED_BYTES >> 30} GB, the limit.")
+    if size > shutil.disk_usage(tempfile.gettempdir()).free:
+        raise InputError(f"Decoding it needs {size / 1e9:.1f} GB free in {tempfile.gettempdir()}.")
+    with tempfile.TemporaryFile() as scratch:
+        return np.asarray(np.memmap(scratch, dtype, "w+", shape=tuple(shape)))
+
+
+def checksum(path: Path) -> str:
+    """XXH3-128, as `xxhsum -H2` prints it. It is quick enough not to hold up the end of a scan."""
+    with path.open("rb") as file:
+        digest: Any = xxhash.xxh3_128
+        return str(hashlib.file_digest(file, digest).hexdigest())
 
 
 def require_version(found: object, newest: int) -> None:
@@ -72,13 +103,13 @@ def require_new(paths: Sequence[Path], overwrite: bool) -> None:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give a file name.")
         if path.exists() and not overwrite:
-            raise InputError(f"{path} already exists. Choose another name or pass --overwrite.")
+            raise InputError(f"{path} already exists. Choose another name.", _OVERWRITE_HINT)
 
 
 @contextmanager
 def writing(*paths: Path, overwrite: bool = False) -> Iterator[list[Path]]:
     """Yield a scratch path for each of `paths`; they take their places, in order, once all are
-    written and on disk."""
+    written and on disk. The last is the one that makes the set readable, such as a header."""
     require_new(paths, overwrite)
     drafts = [path.with_name(f".{secrets.token_hex(6)}.part") for path in paths]
     try:
@@ -89,6 +120,8 @@ def writing(*paths: Path, overwrite: bool = False) -> Iterator[list[Path]]:
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
         require_new(paths, overwrite)
+        if overwrite and len(paths) > 1:
+            paths[-1].unlink(missing_ok=True)  # so that old and new files never read as one set
         for draft, path in zip(drafts, paths, strict=True):
             draft.replace(path)
     except OSError as error:

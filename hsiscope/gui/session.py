@@ -71,7 +71,7 @@ class Session(QObject):
         if isinstance(error, Cancelled):
             self.noted.emit(str(error))
         elif isinstance(error, HsiscopeError):
-            self.failed.emit(str(error))
+            self.failed.emit(error.without_options)
         else:
             # An error's text may quote an id or a path, so the log gets only where it arose.
             trace = getattr(error, "trace", "") or "".join(traceback.format_tb(error.__traceback__))

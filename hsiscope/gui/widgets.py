@@ -178,7 +178,7 @@ class FormDialog(QDialog):
         try:
             action()
         except HsiscopeError as error:
-            self.problem.say(str(error), "danger")
+            self.problem.say(error.without_options, "danger")
             return False
         self.problem.say("")
         return True

@@ -7,26 +7,55 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from hsiscope.core.errors import StudyError
+from hsiscope.core.errors import InputError, StudyError
+from hsiscope.study.entries import id_key
 from hsiscope.study.records import Record, RecordFolder
 
-_SCHEMA_VERSION = 1
+#: Runs SQL with its parameters, and gives the rows.
+Query = Callable[..., list[sqlite3.Row]]
+#: A record's details, or what works them out (or refuses) while other writers are locked out.
+Details = dict[str, Any] | Callable[[Query], dict[str, Any]]
+
+TABLES = (
+    "audit",
+    "files",
+    "reference_pairs",
+    "scans",
+    "label_revisions",
+    "results",
+    "notes",
+    "pseudonyms",
+)
+
+_SCHEMA_VERSION = 2
 _LOCK_WAIT_S = 30.0
 
 _SCHEMA = """
-CREATE TABLE audit (number INTEGER PRIMARY KEY, kind, at, operator, details);
+CREATE TABLE audit (number INTEGER PRIMARY KEY, kind, at, operator, scan, details, digest);
+CREATE INDEX audit_by_scan ON audit (scan);
+CREATE TABLE files (path PRIMARY KEY, checksum);
 CREATE TABLE reference_pairs (id PRIMARY KEY, number, at, simulated, dark, white, conditions);
 CREATE TABLE scans (
-    id PRIMARY KEY, number, at, operator, simulated, file, patient, specimen, face,
-    references_id, planned_bands, bands, quality, labels, prediction
+    id PRIMARY KEY, number, at, operator, simulated, file, patient, specimen, face, patient_key,
+    references_id, planned_bands, bands, quality, labels, prediction, source, fingerprint,
+    trashed DEFAULT 0
 );
+CREATE INDEX scans_by_file ON scans (file);
+CREATE INDEX scans_by_patient ON scans (patient_key);
 CREATE TABLE label_revisions (number PRIMARY KEY, at, operator, scan, file, source);
+CREATE INDEX label_revisions_by_scan ON label_revisions (scan);
 CREATE TABLE results (number PRIMARY KEY, at, operator, scan, file, model_id);
 CREATE TABLE notes (number PRIMARY KEY, at, operator, scan, topic, value);
 CREATE INDEX notes_by_scan ON notes (scan, topic);
-CREATE VIEW patients AS SELECT DISTINCT patient FROM scans;
-CREATE VIEW specimens AS SELECT DISTINCT patient, specimen FROM scans
+CREATE TABLE pseudonyms (key PRIMARY KEY, pseudonym);
+CREATE VIEW patients AS SELECT DISTINCT patient FROM scans WHERE NOT trashed;
+CREATE VIEW specimens AS SELECT DISTINCT patient, specimen FROM scans WHERE NOT trashed
 """
+
+_NEW_SCAN = """
+INSERT INTO scans (id, number, at, operator, simulated, file, patient, specimen, face, patient_key)
+VALUES (:scan, :number, :at, :operator, :simulated, :file, :patient, :specimen, :face,
+    id_key(:patient))"""
 
 # What each kind of record does to the catalog. Its details are the named parameters.
 _EFFECTS = {
@@ -35,13 +64,23 @@ _EFFECTS = {
         VALUES (:id, :number, :at, :simulated, :dark, :white, :conditions)"""
     ],
     "scan_started": [
-        """INSERT INTO scans (id, number, at, operator, simulated, file, patient, specimen, face,
-            references_id, planned_bands)
-        VALUES (:id, :number, :at, :operator, :simulated, :file, :patient, :specimen, :face,
-            :references_id, :planned_bands)"""
+        _NEW_SCAN,
+        """UPDATE scans SET references_id = :references_id, planned_bands = :planned_bands
+        WHERE id = :scan""",
     ],
     "scan_ended": ["UPDATE scans SET bands = :bands WHERE id = :scan"],
+    "scan_imported": [
+        _NEW_SCAN,
+        """UPDATE scans SET planned_bands = :bands, bands = :bands, source = :source,
+        fingerprint = :fingerprint WHERE id = :scan""",
+    ],
     "scan_judged": ["UPDATE scans SET quality = :quality WHERE id = :scan"],
+    "scan_moved": [
+        """UPDATE scans SET patient = :patient, specimen = :specimen, face = :face,
+        patient_key = id_key(:patient) WHERE id = :scan"""
+    ],
+    "scan_trashed": ["UPDATE scans SET trashed = 1 WHERE id = :scan"],
+    "scan_restored": ["UPDATE scans SET trashed = 0 WHERE id = :scan"],
     "labels_saved": [
         "INSERT INTO label_revisions VALUES (:number, :at, :operator, :scan, :file, :source)",
         "UPDATE scans SET labels = :file WHERE id = :scan",
@@ -51,61 +90,84 @@ _EFFECTS = {
         "INSERT INTO results VALUES (:number, :at, :operator, :scan, :file, :model_id)",
         "UPDATE scans SET prediction = :file WHERE id = :scan",
     ],
+    "pseudonyms_given": ["INSERT INTO pseudonyms SELECT key, value FROM json_each(:pseudonyms)"],
+    "exported": [],
 }
 
 
 class Catalog:
-    """Each call has a connection of its own, so any thread or process may use one study."""
+    """Each call has a connection of its own, so any thread or process may use one study.
 
-    def __init__(self, path: Path, records: RecordFolder) -> None:
+    `salvage` builds it afresh, passing over records that are missing or damaged.
+    """
+
+    def __init__(self, path: Path, records: RecordFolder, *, salvage: bool = False) -> None:
         self._path, self._records = path, records
         with self._faults():
             try:
-                self._build()
+                self._build(salvage)
             except sqlite3.OperationalError:
                 raise  # locked or unwritable, which is no reason to throw it away
             except sqlite3.DatabaseError:
                 path.unlink()
-                self._build()
+                self._build(salvage)
 
     def query(self, sql: str, *parameters: object) -> list[sqlite3.Row]:
         with self._faults(), self._connection() as database:
             return database.execute(sql, parameters).fetchall()
 
-    def append(
-        self, kind: str, details: dict[str, Any], check: Callable[[], None] | None = None
-    ) -> None:
-        """Write the next record and index it. `check` runs first, with other writers locked out."""
+    def append(self, kind: str, details: Details, files: dict[str, str]) -> None:
+        """Write the next record, and index it."""
         with self._faults(), self._transaction() as database:
-            number = self._catch_up(database) + 1
-            if check:
-                check()
-            _apply(database, self._records.write(number, kind, details))
+            number, digest = self._catch_up(database)
+            if callable(details):
+                details = details(lambda sql, *values: database.execute(sql, values).fetchall())
+            _apply(database, self._records.write(number + 1, kind, details, files, digest))
 
-    def _build(self) -> None:
+    def _build(self, salvage: bool) -> None:
         with self._transaction() as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version != _SCHEMA_VERSION:
-                stale = "SELECT type, name FROM sqlite_master WHERE type IN ('table', 'view')"
-                for kind, name in database.execute(stale).fetchall():
-                    database.execute(f'DROP {kind} "{name}"')
-                for statement in _SCHEMA.split(";"):
-                    database.execute(statement)
-                database.execute(f"PRAGMA user_version = {_SCHEMA_VERSION}")
-            self._catch_up(database)
+            if version == _SCHEMA_VERSION and not salvage:
+                self._catch_up(database)
+                return
+            stale = "SELECT type, name FROM sqlite_master WHERE type IN ('table', 'view')"
+            for kind, name in database.execute(stale).fetchall():
+                database.execute(f'DROP {kind} "{name}"')
+            for statement in _SCHEMA.split(";"):
+                database.execute(statement)
+            database.execute(f"PRAGMA user_version = {_SCHEMA_VERSION}")
+            for number in range(1, self._records.last_number() + 1):
+                self._index(database, number, salvage)
 
-    def _catch_up(self, database: sqlite3.Connection) -> int:
-        """Index records that a killed program wrote but did not index. Return the last number."""
-        last: int = database.execute("SELECT COALESCE(MAX(number), 0) FROM audit").fetchone()[0]
-        missed = self._records.numbers_after(last)
-        for number in missed:
-            _apply(database, self._records.read(number))
-        return max(missed, default=last)
+    def _catch_up(self, database: sqlite3.Connection) -> tuple[int, str]:
+        """Index records that are written but not indexed. Return the last's number and digest."""
+        newest = "SELECT number, digest FROM audit ORDER BY number DESC LIMIT 1"
+        while True:
+            number, digest = database.execute(newest).fetchone() or (0, "")
+            if not self._records.path(number + 1).exists():
+                return number, digest
+            self._index(database, number + 1, salvage=False)
+
+    def _index(self, database: sqlite3.Connection, number: int, salvage: bool) -> None:
+        try:
+            record = self._records.read(number)
+        except InputError as error:
+            if not salvage:
+                raise StudyError(
+                    f"The study's history cannot be read. {error} Restore that file from a backup.",
+                    "Or go on without it: hsiscope verify STUDY --rebuild.",
+                ) from error
+            database.execute(
+                "INSERT INTO audit VALUES (?, 'lost', '', '', NULL, '{}', '')", [number]
+            )
+        else:
+            _apply(database, record)
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(self._path, _LOCK_WAIT_S, isolation_level=None)) as database:
             database.row_factory = sqlite3.Row
+            database.create_function("id_key", 1, id_key)
             yield database
 
     @contextmanager
@@ -128,10 +190,12 @@ def _apply(database: sqlite3.Connection, record: Record) -> None:
             f"The study has a record of the kind {record.kind!r}, which this hsiscope does not "
             "know. Open it with a newer release."
         )
+    named = {"scan": None, **record.details, **record.fields(), "digest": record.digest}
     values = {
-        name: json.dumps(value) if isinstance(value, dict | list | tuple) else value
-        for name, value in {**record.details, **vars(record)}.items()
+        name: json.dumps(value) if isinstance(value, dict | list) else value
+        for name, value in named.items()
     }
-    database.execute("INSERT INTO audit VALUES (:number, :kind, :at, :operator, :details)", values)
-    for statement in _EFFECTS[record.kind]:
+    audit = "INSERT INTO audit VALUES (:number, :kind, :at, :operator, :scan, :details, :digest)"
+    for statement in (audit, *_EFFECTS[record.kind]):
         database.execute(statement, values)
+    database.executemany("INSERT OR IGNORE INTO files VALUES (?, ?)", record.files.items())

@@ -1,5 +1,6 @@
 """What a study lists. Paths here are absolute; in the study's files they are relative."""
 
+import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -8,7 +9,12 @@ from typing import Any
 from hsiscope.core.errors import InputError
 from hsiscope.spectra.quality import Quality
 
-_MAX_ID_CHARACTERS = 64
+MAX_ID_CHARACTERS = 64
+
+
+def id_key(text: str) -> str:
+    """Equal for ids that differ only in letter case, spacing or how an accent was typed."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 @dataclass(frozen=True)
@@ -22,9 +28,9 @@ class Subject:
     def __post_init__(self) -> None:
         for name in ("patient", "specimen", "face"):
             text = " ".join(getattr(self, name).split())
-            if not 0 < len(text) <= _MAX_ID_CHARACTERS or not text.isprintable():
+            if not 0 < len(text) <= MAX_ID_CHARACTERS or not text.isprintable():
                 raise InputError(
-                    f"Give a {name} id of 1 to {_MAX_ID_CHARACTERS} printable characters."
+                    f"Give a {name} id of 1 to {MAX_ID_CHARACTERS} printable characters."
                 )
             object.__setattr__(self, name, text)
 
@@ -46,7 +52,7 @@ class ReferenceEntry:
 
 @dataclass(frozen=True)
 class ScanEntry:
-    """One sweep. `bands` is None while it is under way, or if its program was killed."""
+    """One sweep or imported cube. `bands` is None while it is under way, or if its program was killed."""
 
     id: str
     path: Path
@@ -60,6 +66,9 @@ class ScanEntry:
     #: The latest revision of the labels, and the labels file of the latest prediction.
     labels: Path | None
     prediction: Path | None
+    #: The name of the file that it was imported from. None for a sweep.
+    source: str | None = None
+    is_trashed: bool = False
 
     @property
     def complete(self) -> bool:

@@ -1,13 +1,15 @@
 """The numbered records that are a study's history, its audit trail, and its source of truth."""
 
 import getpass
+import hashlib
 import json
-import os
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from hsiscope.core.errors import InputError
 from hsiscope.formats.files import reading, require_version, write_text
 
 FORMAT_VERSION = 1
@@ -15,13 +17,27 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Record:
-    """One thing that happened. Once written it is never changed or removed."""
+    """One thing that happened. Once written it is never changed or removed.
+
+    Attributes:
+        files: The checksum of each file that it added, by its path within the study.
+        previous: The digest of the record before, so that none can be changed or lost unnoticed.
+    """
 
     number: int
     kind: str
     at: str
     operator: str
     details: dict[str, Any]
+    files: dict[str, str]
+    previous: str
+
+    def fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.fields()).encode()).hexdigest()[:32]
 
 
 class RecordFolder:
@@ -30,24 +46,31 @@ class RecordFolder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def numbers_after(self, number: int) -> list[int]:
-        names = os.listdir(self._folder) if self._folder.is_dir() else []  # noqa: PTH208 (speed)
-        stems = (name.removesuffix(".json") for name in names)
-        return sorted(found for stem in stems if stem.isdecimal() and (found := int(stem)) > number)
+    def path(self, number: int) -> Path:
+        return self._folder / f"{number:08d}.json"
+
+    def last_number(self) -> int:
+        """Slow in a large study, since it lists the folder."""
+        stems = (path.stem for path in self._folder.glob("*.json"))
+        return max((int(stem) for stem in stems if len(stem) == 8 and stem.isdecimal()), default=0)
 
     def read(self, number: int) -> Record:
-        path = self._path(number)
+        path = self.path(number)
         with reading(path, "a study record"):
             values = json.loads(path.read_bytes())
             require_version(values.pop("version"), FORMAT_VERSION)
-            return Record(**values)
+            digest = values.pop("digest")
+            record = Record(**values)
+            if record.digest != digest or record.number != number:
+                raise InputError("This record has been changed since it was written.")
+            return record
 
-    def write(self, number: int, kind: str, details: dict[str, Any]) -> Record:
+    def write(
+        self, number: int, kind: str, details: dict[str, Any], files: dict[str, str], previous: str
+    ) -> Record:
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        record = Record(number, kind, now, getpass.getuser(), details)
-        text = json.dumps({"version": FORMAT_VERSION, **asdict(record)}, indent=1)
-        write_text(self._path(number), text + "\n")
+        as_read = json.loads(json.dumps(details))
+        record = Record(number, kind, now, getpass.getuser(), as_read, files, previous)
+        values = {"version": FORMAT_VERSION, **record.fields(), "digest": record.digest}
+        write_text(self.path(number), json.dumps(values, indent=1) + "\n")
         return record
-
-    def _path(self, number: int) -> Path:
-        return self._folder / f"{number:08d}.json"

@@ -1,13 +1,11 @@
 """A study: a folder of scans, with their references, labels and results."""
 
 import json
-import os
 import secrets
 import sqlite3
-import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,34 +14,30 @@ from hsiscope.core.labels import LabelImage
 from hsiscope.core.prediction import Prediction
 from hsiscope.formats.files import reading, require_version, write_text, writing
 from hsiscope.formats.label_image import write_label_tiff
-from hsiscope.formats.prediction_files import LABELS_SUFFIX, write_prediction
+from hsiscope.formats.prediction_files import LABELS_SUFFIX, prediction_paths, write_prediction
 from hsiscope.spectra.quality import Quality
-from hsiscope.study.catalog import Catalog
-from hsiscope.study.entries import LabelRevision, Note, ReferenceEntry, ScanEntry, Subject
-from hsiscope.study.records import RecordFolder
+from hsiscope.study.catalog import Query
+from hsiscope.study.entries import LabelRevision, Note, ReferenceEntry, ScanEntry, Subject, id_key
+from hsiscope.study.journal import CATALOG_FILE, Journal
+from hsiscope.study.sharing import CLAIM_FILE
 
 FORMAT_VERSION = 1
 
+DATA_FOLDERS = ("references", "scans", "labels", "results")
+
 _MARKER = "study.json"
-_OWN_FOLDERS = ("records", "references", "scans", "labels", "results")
+_OWN_NAMES = (_MARKER, CATALOG_FILE, CLAIM_FILE, "records", *DATA_FOLDERS)
 
 
 class Study:
-    """Files are written first and recorded second, so a record never names a missing file."""
+    """Files are written first and recorded second, so a record never names a missing file.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder.resolve()
-        marker = self.folder / _MARKER
-        if not marker.is_file():
-            raise StudyError(f"{folder} is not an hsiscope study: it has no {_MARKER}.")
-        with reading(marker, "a study's marker file"):
-            require_version(json.loads(marker.read_bytes())["version"], FORMAT_VERSION)
-        self.is_read_only = not os.access(self.folder, os.W_OK)
-        self._scratch = tempfile.TemporaryDirectory() if self.is_read_only else None
-        catalog_folder = Path(self._scratch.name) if self._scratch else self.folder
-        self._catalog = Catalog(
-            catalog_folder / "study.sqlite", RecordFolder(self.folder / "records")
-        )
+    `salvage` builds the catalog afresh, passing over records that are missing or damaged.
+    """
+
+    def __init__(self, folder: Path, *, salvage: bool = False) -> None:
+        self.folder = require_study(folder)
+        self.journal = Journal(self.folder, salvage=salvage)
 
     @classmethod
     def open_or_create(cls, folder: Path) -> Self:
@@ -59,23 +53,18 @@ class Study:
         return cls(folder) if folder else None
 
     @property
+    def is_read_only(self) -> bool:
+        return self.journal.is_read_only
+
+    @property
     def simulated(self) -> bool | None:
         """None until the study holds something."""
-        rows = self._catalog.query(
-            "SELECT simulated FROM reference_pairs UNION ALL SELECT simulated FROM scans LIMIT 1"
-        )
-        return bool(rows[0][0]) if rows else None
+        return _holds_simulated(self.journal.query)
 
     def require_takes(self, simulated: bool) -> None:
         """Refuse to write to a read-only study, or to mix simulated scans with real ones."""
-        if self.is_read_only:
-            raise StudyError(f"The study {self.folder} is read-only.")
-        if self.simulated not in (None, simulated):
-            held, offered = ("real", "simulated") if simulated else ("simulated", "real")
-            raise StudyError(
-                f"The study {self.folder} holds {held} scans, so it cannot take {offered} ones. "
-                "Use another study."
-            )
+        self.journal.require_writable()
+        self._require_alike(self.journal.query, simulated)
 
     def references(self) -> list[ReferenceEntry]:
         """Newest first."""
@@ -87,22 +76,26 @@ class Study:
                 datetime.fromisoformat(row["at"]),
                 json.loads(row["conditions"]),
             )
-            for row in self._catalog.query("SELECT * FROM reference_pairs ORDER BY number DESC")
+            for row in self.journal.query("SELECT * FROM reference_pairs ORDER BY number DESC")
         ]
 
-    def scans(self) -> list[ScanEntry]:
+    def scans(self, *, trashed: bool = False) -> list[ScanEntry]:
         """Oldest first, leaving out sweeps that stopped before their first band."""
-        rows = self._catalog.query("SELECT * FROM scans WHERE bands IS NOT 0 ORDER BY number")
-        return [self._scan_entry(row) for row in rows]
+        sql = "SELECT * FROM scans WHERE bands IS NOT 0 AND trashed = ? ORDER BY number"
+        return [self._scan_entry(row) for row in self.journal.query(sql, trashed)]
 
     def scan(self, scan_id: str) -> ScanEntry:
-        for row in self._catalog.query("SELECT * FROM scans WHERE id = ?", scan_id):
+        for row in self.journal.query("SELECT * FROM scans WHERE id = ?", scan_id):
             return self._scan_entry(row)
         raise StudyError(f"The study {self.folder} has no scan {scan_id}.")
 
     def scan_at(self, path: Path) -> ScanEntry | None:
-        rows = self._catalog.query("SELECT * FROM scans WHERE file = ?", self._relative(path))
+        rows = self.journal.query("SELECT * FROM scans WHERE file = ?", self.journal.relative(path))
         return self._scan_entry(rows[0]) if rows else None
+
+    def scan_imported_from(self, fingerprint: str) -> ScanEntry | None:
+        rows = self.journal.query("SELECT * FROM scans WHERE fingerprint = ?", fingerprint)
+        return self._scan_entry(rows[-1]) if rows else None
 
     def label_revisions(self, scan_id: str) -> list[LabelRevision]:
         """Oldest first."""
@@ -114,7 +107,7 @@ class Study:
                 datetime.fromisoformat(row["at"]),
                 row["operator"],
             )
-            for row in self._catalog.query(sql, scan_id)
+            for row in self.journal.query(sql, scan_id)
         ]
 
     def notes(self, scan_id: str, topic: str) -> list[Note]:
@@ -122,7 +115,7 @@ class Study:
         sql = "SELECT * FROM notes WHERE scan = ? AND topic = ? ORDER BY number"
         return [
             Note(json.loads(row["value"]), datetime.fromisoformat(row["at"]), row["operator"])
-            for row in self._catalog.query(sql, scan_id, topic)
+            for row in self.journal.query(sql, scan_id, topic)
         ]
 
     def new_reference_paths(self) -> tuple[str, Path, Path]:
@@ -138,8 +131,12 @@ class Study:
     def add_references(
         self, new_id: str, dark: Path, white: Path, conditions: dict[str, str], simulated: bool
     ) -> ReferenceEntry:
-        files = {"dark": self._relative(dark), "white": self._relative(white)}
-        self._add("references_taken", simulated, id=new_id, conditions=conditions, **files)
+        def details(query: Query) -> dict[str, Any]:
+            self._require_alike(query, simulated)
+            files = {"dark": self.journal.relative(dark), "white": self.journal.relative(white)}
+            return {"id": new_id, "simulated": simulated, "conditions": conditions, **files}
+
+        self.journal.append("references_taken", details, [dark, white])
         return next(each for each in self.references() if each.id == new_id)
 
     def start_scan(
@@ -151,61 +148,100 @@ class Study:
         planned_bands: int,
         simulated: bool,
     ) -> ScanEntry:
-        self._add(
-            "scan_started",
-            simulated,
-            id=new_id,
-            file=self._relative(path),
-            references_id=references_id,
-            planned_bands=planned_bands,
-            **asdict(self._as_spelt_before(subject)),
-        )
-        return self.scan(new_id)
+        plan = {"references_id": references_id, "planned_bands": planned_bands}
+        return self._add_scan("scan_started", new_id, path, subject, simulated, plan, [])
 
     def end_scan(self, scan_id: str, bands: int) -> None:
-        self._catalog.append("scan_ended", {"scan": scan_id, "bands": bands})
+        files = [self.scan(scan_id).path] if bands else []
+        self.journal.append("scan_ended", {"scan": scan_id, "bands": bands}, files)
+
+    def add_imported(
+        self,
+        new_id: str,
+        files: Sequence[Path],
+        subject: Subject,
+        simulated: bool,
+        *,
+        bands: int,
+        source: str,
+        fingerprint: str,
+    ) -> ScanEntry:
+        """Record a cube that is already in place. `files` are its own, then its references'."""
+        origin = {"bands": bands, "source": source, "fingerprint": fingerprint}
+        return self._add_scan("scan_imported", new_id, files[0], subject, simulated, origin, files)
+
+    def move_scan(self, scan_id: str, subject: Subject) -> ScanEntry:
+        """File a scan, with its labels and results, under another patient, specimen or face."""
+        was = asdict(self.scan(scan_id).subject)
+        self.journal.append(
+            "scan_moved",
+            lambda query: {"scan": scan_id, "was": was, **_as_spelt(query, subject, scan_id)},
+        )
+        return self.scan(scan_id)
+
+    def set_trashed(self, scan_id: str, is_trashed: bool) -> None:
+        """A scan in the trash is left out of every list, but its files stay."""
+        if self.scan(scan_id).is_trashed != is_trashed:
+            self.journal.append(
+                "scan_trashed" if is_trashed else "scan_restored", {"scan": scan_id}
+            )
 
     def add_quality(self, scan_id: str, quality: Quality) -> None:
-        self._catalog.append("scan_judged", {"scan": scan_id, "quality": quality.to_json()})
+        self.journal.append("scan_judged", {"scan": scan_id, "quality": quality.to_json()})
 
     def add_labels(self, scan_id: str, labels: LabelImage, source: str) -> None:
         """Save a new revision of a scan's labels. Earlier ones stay."""
         path = self._new_layer_path("labels", scan_id)
         with writing(path) as (draft,):
             write_label_tiff(draft, labels, {"source": source, "simulated": self.simulated})
-        details = {"scan": scan_id, "file": self._relative(path), "source": source}
-        self._catalog.append("labels_saved", details)
+        details = {"scan": scan_id, "file": self.journal.relative(path), "source": source}
+        self.journal.append("labels_saved", details, [path])
 
     def add_prediction(self, scan_id: str, prediction: Prediction) -> None:
         """Save a result. Results are kept apart from labels, and never replace them."""
         path = self._new_layer_path("results", scan_id)
         write_prediction(path, prediction)
-        details = {"scan": scan_id, "file": self._relative(path), "model_id": prediction.model_id}
-        self._catalog.append("prediction_saved", details)
+        details = {
+            "scan": scan_id,
+            "file": self.journal.relative(path),
+            "model_id": prediction.model_id,
+        }
+        self.journal.append("prediction_saved", details, prediction_paths(path))
 
     def add_note(self, scan_id: str, topic: str, value: dict[str, Any]) -> None:
         """Save a new revision on a topic. `value` is JSON, and carries its own format version."""
-        self.require_takes(bool(self.simulated))
         details = {"scan": self.scan(scan_id).id, "topic": topic, "value": value}
-        self._catalog.append("note_saved", details)
+        self.journal.append("note_saved", details)
 
-    def _add(self, kind: str, simulated: bool, **details: Any) -> None:
-        self._catalog.append(
-            kind, {"simulated": simulated, **details}, lambda: self.require_takes(simulated)
-        )
+    def _add_scan(
+        self,
+        kind: str,
+        new_id: str,
+        path: Path,
+        subject: Subject,
+        simulated: bool,
+        more: dict[str, Any],
+        files: Sequence[Path],
+    ) -> ScanEntry:
+        def details(query: Query) -> dict[str, Any]:
+            self._require_alike(query, simulated)
+            own = {"scan": new_id, "file": self.journal.relative(path), "simulated": simulated}
+            return {**own, **_as_spelt(query, subject, new_id), **more}
 
-    def _as_spelt_before(self, subject: Subject) -> Subject:
-        """`p01` typed for `P01` would put one patient on both sides of a validation split."""
-        known = (row[0] for row in self._catalog.query("SELECT patient FROM patients"))
-        same = (each for each in known if each.casefold() == subject.patient.casefold())
-        return Subject(next(same, subject.patient), subject.specimen, subject.face)
+        self.journal.append(kind, details, files)
+        return self.scan(new_id)
+
+    def _require_alike(self, query: Query, simulated: bool) -> None:
+        if _holds_simulated(query) not in (None, simulated):
+            held, offered = ("real", "simulated") if simulated else ("simulated", "real")
+            raise StudyError(
+                f"The study {self.folder} holds {held} scans, so it cannot take {offered} ones. "
+                "Use another study."
+            )
 
     def _new_layer_path(self, folder: str, scan_id: str) -> Path:
-        self.require_takes(bool(self.simulated))
+        self.journal.require_writable()
         return self.folder / folder / self.scan(scan_id).id / f"{_new_id()}{LABELS_SUFFIX}"
-
-    def _relative(self, path: Path) -> str:
-        return path.resolve().relative_to(self.folder).as_posix()
 
     def _scan_entry(self, row: sqlite3.Row) -> ScanEntry:
         return ScanEntry(
@@ -220,11 +256,22 @@ class Study:
             quality=row["quality"] and Quality.from_json(json.loads(row["quality"])),
             labels=row["labels"] and self.folder / row["labels"],
             prediction=row["prediction"] and self.folder / row["prediction"],
+            source=row["source"],
+            is_trashed=bool(row["trashed"]),
         )
 
 
 def is_study(folder: Path) -> bool:
     return (folder / _MARKER).is_file()
+
+
+def require_study(folder: Path) -> Path:
+    """The folder, resolved, if it is a study that this release can open."""
+    if not is_study(folder):
+        raise StudyError(f"{folder} is not an hsiscope study: it has no {_MARKER}.")
+    with reading(folder / _MARKER, "a study's marker file"):
+        require_version(json.loads((folder / _MARKER).read_bytes())["version"], FORMAT_VERSION)
+    return folder.resolve()
 
 
 def require_outside_studies(paths: Iterable[Path]) -> None:
@@ -237,11 +284,33 @@ def require_outside_studies(paths: Iterable[Path]) -> None:
 
 
 def _folder_holding(path: Path) -> Path | None:
-    for inner in path.resolve().parents:
-        if inner.name in _OWN_FOLDERS and is_study(inner.parent):
+    path = path.resolve()
+    for inner in (path, *path.parents):
+        if inner.name.lower() in _OWN_NAMES and is_study(inner.parent):
             return inner.parent
     return None
 
 
+def _holds_simulated(query: Query) -> bool | None:
+    sql = "SELECT simulated FROM reference_pairs UNION ALL SELECT simulated FROM scans LIMIT 1"
+    rows = query(sql)
+    return bool(rows[0][0]) if rows else None
+
+
+def _as_spelt(query: Query, subject: Subject, scan_id: str) -> dict[str, str]:
+    """The subject as other scans spell it.
+
+    `p01` typed for `P01` would put one patient on both sides of a validation split.
+    """
+    sql = "SELECT patient, specimen, face FROM scans WHERE patient_key = ? AND id != ?"
+    alike = query(sql, id_key(subject.patient), scan_id)
+    spelt = {}
+    for name, text in asdict(subject).items():
+        alike = [row for row in alike if id_key(row[name]) == id_key(text)]
+        spelt[name] = alike[0][name] if alike else text
+    return spelt
+
+
 def _new_id() -> str:
-    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+    """Random, because ids become the names of files, which must not give away a date."""
+    return secrets.token_hex(6)
