@@ -7,6 +7,7 @@ import typer
 
 from hsiscope.cli.console import progress_bar, report
 from hsiscope.cli.options import AsJson, ClassNames, Overwrite, Seed, reads_cubes
+from hsiscope.cli.training_options import Bands, Changes, Data, Minutes, RecipeName, Use, job_for
 
 if TYPE_CHECKING:
     from hsiscope.workflows.opening import OpenOptions
@@ -18,38 +19,49 @@ app = typer.Typer()
 @reads_cubes
 def train(
     options: "OpenOptions",
-    data: Annotated[
-        Path, typer.Argument(metavar="DATA", help="A study, or a CSV of patient,cube,labels.")
-    ],
+    data: Data,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The .safetensors file to write.")],
-    minutes: Annotated[float | None, typer.Option(min=0.01, help="The most time to take.")] = None,
+    recipe: RecipeName = "default",
+    changes: Changes = None,
+    use: Use = None,
+    bands: Bands = None,
+    minutes: Minutes = None,
     seed: Seed = 0,
     site: Annotated[str | None, typer.Option(help="The tissue site, such as tongue.")] = None,
     classes: ClassNames = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Train a model on labelled cubes."""
-    from hsiscope.core.labels import parse_classes
-    from hsiscope.formats.files import require_new
-    from hsiscope.learning.model_file import write_model
-    from hsiscope.workflows.datasets import load_examples
+    """Train a model on labelled cubes. If interrupted, the same command resumes."""
+    from hsiscope.core.wavelengths import format_wavelengths
+    from hsiscope.workflows.training import band_plot_path, describe_validation, train_model
 
-    require_new([out], overwrite)
-    examples = load_examples(data, options, parse_classes(classes) if classes else None)
-    from hsiscope.learning import training
-
+    job = job_for(data, options, classes, use, recipe, changes, bands, minutes, seed, site)
     with progress_bar() as progress:
-        model = training.train(examples, minutes=minutes, seed=seed, site=site, progress=progress)
-    write_model(model, out, overwrite=overwrite)
-    scored = model.card.validation
-    verdict = (
-        f"Mean AUC {scored.mean_auc:.2f} on {scored.patients} held-out"
-        f"{' phantom' * model.card.simulated} patients."
-        if scored
-        else "It is not validated, so it gives no verdict on tumor."
-    )
-    report(as_json, {"model": out, **model.card.model_dump()}, f"Wrote {out}. {verdict}")
+        card = train_model(job, out, overwrite=overwrite, progress=progress)
+    text = f"Wrote {out}. {describe_validation(card)}"
+    if card.is_quick and card.wavelengths_nm:
+        text += (
+            f"\nIt sweeps {format_wavelengths(card.wavelengths_nm)} nm: see {band_plot_path(out)}."
+        )
+    report(as_json, {"model": out, "threshold": card.threshold, **card.model_dump()}, text)
+
+
+@app.command(rich_help_panel="Models")
+def recipes(as_json: AsJson = False) -> None:
+    """List the recipes, with the settings that --set can change."""
+    from hsiscope.learning.recipes import RECIPES
+
+    settings = {name: each.model_dump(exclude={"name"}) for name, each in RECIPES.items()}
+    lines = [
+        f"{name}\n    " + " ".join(f"{key}={_as_typed(value)}" for key, value in own.items())
+        for name, own in settings.items()
+    ]
+    report(as_json, {"recipes": settings}, "\n".join(lines))
+
+
+def _as_typed(value: object) -> str:
+    return ",".join(map(str, value)) if isinstance(value, tuple) else str(value).lower()
 
 
 @app.command(rich_help_panel="Models")
@@ -61,6 +73,10 @@ def predict(
         Path, typer.Option("--model", metavar="MODEL", help="A model file, or 'demo'.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the predictions go.")],
+    normal: Annotated[
+        Path | None,
+        typer.Option(metavar="CUBE", help="A scan of the same patient's known-normal tissue."),
+    ] = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
@@ -68,6 +84,8 @@ def predict(
     from hsiscope.workflows.assessing import predict_files
 
     with progress_bar() as progress:
-        written = predict_files(cubes, model, out, options, overwrite=overwrite, progress=progress)
+        written = predict_files(
+            cubes, model, out, options, normal=normal, overwrite=overwrite, progress=progress
+        )
     pairs = [{"cube": cube, "labels": labels} for cube, labels in zip(cubes, written, strict=True)]
     report(as_json, {"predictions": pairs}, "\n".join(map(str, written)))

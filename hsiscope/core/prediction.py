@@ -40,6 +40,7 @@ class Prediction:
         validated: Whether the model was scored on patients it did not train on.
         model_facts: What margins and reports need of the model's card, as JSON: `recipe`, `site`,
             `training_patients` and `validation`.
+        own_normal: Whether the patient's known-normal tissue served as a reference.
     """
 
     labels: LabelImage
@@ -51,6 +52,7 @@ class Prediction:
     simulated: bool
     pixel_size_um: float | None
     model_facts: dict[str, Any] = field(default_factory=dict)
+    own_normal: bool = False
 
     @property
     def tissue(self) -> NDArray[np.bool_]:

@@ -14,7 +14,15 @@ from hsiscope.formats.label_image import read_label_notes, read_labels, write_la
 from hsiscope.formats.ome_tiff import read_tiff
 
 LABELS_SUFFIX = ".labels.tif"
-_NOTED = ("threshold", "model_id", "validated", "simulated", "pixel_size_um", "model_facts")
+_NOTED = (
+    "threshold",
+    "model_id",
+    "validated",
+    "simulated",
+    "pixel_size_um",
+    "model_facts",
+    "own_normal",
+)
 
 
 def prediction_paths(labels_path: Path) -> list[Path]:

@@ -9,20 +9,26 @@ from hsiscope.core.cube import Cube, describe_shape
 from hsiscope.core.errors import ModelError
 from hsiscope.core.labels import Classes, LabelClass, LabelImage, codes_present
 from hsiscope.learning.model_card import ModelCard
+from hsiscope.learning.recipes import Recipe
 
-_CELL_UM = 100.0
 _CELL_PX_IF_SIZE_UNKNOWN = 4
 _FEWEST_CELLS_ACROSS = 80
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """`name` is how messages refer to it. Labels may be sparse: code 0 is never trained on."""
+    """Labels may be sparse: code 0 is never trained on.
+
+    Attributes:
+        name: How messages refer to it.
+        is_reference: It was given as its patient's known-normal tissue.
+    """
 
     name: str
     patient: str
     cube: Cube
     labels: LabelImage
+    is_reference: bool = False
 
     def __post_init__(self) -> None:
         if self.labels.codes.shape != self.cube.shape[1:]:
@@ -33,7 +39,12 @@ class Example:
             )
 
 
-def card_for(examples: Sequence[Example], recipe: str, site: str | None) -> ModelCard:
+def patients_of(examples: Sequence[Example]) -> list[str]:
+    """In order of appearance. Past this point a patient is known by their place in this list."""
+    return list(dict.fromkeys(each.patient for each in examples))
+
+
+def card_for(examples: Sequence[Example], recipe: Recipe, site: str | None) -> ModelCard:
     """Describe the model that these examples define, taking its bands from the first."""
     if not examples:
         raise ModelError("There are no labelled cubes to train on.")
@@ -43,12 +54,14 @@ def card_for(examples: Sequence[Example], recipe: str, site: str | None) -> Mode
     sizes_um = [each.cube.info.pixel_size_um for each in examples]
     size_um = float(np.median([each for each in sizes_um if each])) if any(sizes_um) else None
     shortest_px = int(np.median([min(each.cube.shape[1:]) for each in examples]))
-    wanted_px = round(_CELL_UM / size_um) if size_um else _CELL_PX_IF_SIZE_UNKNOWN
+    wanted_px = 1
+    if recipe.cell_um:
+        wanted_px = round(recipe.cell_um / size_um) if size_um else _CELL_PX_IF_SIZE_UNKNOWN
     wavelengths_nm = first.info.wavelengths_nm and tuple(
         np.delete(first.info.wavelengths_nm, first.bad_bands).tolist()
     )
     card = ModelCard(
-        recipe=recipe,
+        recipe=recipe.name,
         classes=_classes_labelled(examples),
         bands=len(wavelengths_nm) if wavelengths_nm else first.shape[0],
         wavelengths_nm=wavelengths_nm,
@@ -57,7 +70,7 @@ def card_for(examples: Sequence[Example], recipe: str, site: str | None) -> Mode
         input_kind=first.info.kind,
         site=site,
         simulated=first.info.simulated,
-        training_patients=len({each.patient for each in examples}),
+        training_patients=len(patients_of(examples)),
     )
     for each in examples:
         try:
@@ -79,7 +92,7 @@ def _classes_labelled(examples: Sequence[Example]) -> Classes:
                     f"Code {each.code} is {each.name!r} in {example.name}, but {earlier.name!r} "
                     "in an earlier cube. Use one set of classes throughout."
                 )
-    if len(found) < 2:
+    if len(found) < 2 or all(each.role == "background" for each in found.values()):
         names = ", ".join(each.name for each in found.values()) or "nothing"
         raise ModelError(f"Training needs labels of at least two classes, and found {names}.")
     return tuple(found[code] for code in sorted(found))

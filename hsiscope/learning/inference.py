@@ -1,27 +1,42 @@
 """Applying a model to a cube."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from scipy import ndimage
-from torch.nn import functional
 
-from hsiscope.core.cube import Cube, Values
-from hsiscope.core.errors import ModelError
-from hsiscope.core.labels import UNLABELLED, Classes, LabelImage
+from hsiscope.core.cube import Cube, Values, describe_shape
+from hsiscope.core.errors import InputError, ModelError
+from hsiscope.core.labels import UNLABELLED, LabelImage
 from hsiscope.core.prediction import Prediction, Reason
 from hsiscope.core.progress import Progress, silent
 from hsiscope.core.stream import feed_cube
-from hsiscope.learning.features import Features
-from hsiscope.learning.model_file import Model
-from hsiscope.learning.networks.small_unet import SmallUNet
-from hsiscope.learning.novelty import Novelty
-from hsiscope.spectra.binning import expand_cells
+from hsiscope.learning.classifiers.base import Classifier
+from hsiscope.learning.classifiers.families import classifier_for
+from hsiscope.learning.decisions import calibrated, decide, likeliest, malignancy
+from hsiscope.learning.features import Features, Layout, Mask, Scene
+from hsiscope.learning.model_card import ModelCard
+from hsiscope.learning.model_file import Model, within
+from hsiscope.learning.own_normal import NormalReference
+from hsiscope.learning.recipes import MaRecipe
+from hsiscope.learning.screen import Screen, View
+from hsiscope.margins.cleanup import clean_up
+from hsiscope.spectra.binning import cell_sums
 
-NETWORK_PREFIX = "network."
-INPUT_LIMIT = 8.0
+_FEWEST_REFERENCE_CELLS = 100
+_LEAST_FAMILIAR_SHARE = 0.5
+_MOST_TUMOR_PROBABILITY = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class CellResult:
+    """What a model made of a scene, still on its grid: the small form of a `Prediction`."""
+
+    probabilities: Values
+    reasons: NDArray[np.uint8]
+    own_normal: bool
 
 
 class Predictor:
@@ -29,118 +44,164 @@ class Predictor:
 
     def __init__(self, model: Model) -> None:
         self.model, self.card = model, model.card
-        arrays = model.arrays
         try:
-            self._projection, self._centre = arrays["projection"], arrays["centre"]
-            self._knee = float(arrays["knee"])
-            self._novelty = Novelty(arrays["novelty.centre"], arrays["novelty.whitening"])
-            self._network = SmallUNet(
-                len(self._projection), len(self.card.classes), self.card.settings["width"]
-            )
-            self._network.load_state_dict(
-                {
-                    name.removeprefix(NETWORK_PREFIX): torch.tensor(array)
-                    for name, array in arrays.items()
-                    if name.startswith(NETWORK_PREFIX)
-                }
-            )
-        except (KeyError, RuntimeError) as error:
+            recipe = self.card.as_recipe()
+            self._screen = Screen(self.card, within("screen", model.arrays))
+            self.members = [classifier_for(self.card, recipe) for _ in range(self.card.members)]
+            for index, member in enumerate(self.members):
+                member.load(within(f"member.{index}", model.arrays))
+        except (KeyError, TypeError, RuntimeError, InputError) as error:
             raise ModelError(
                 f"The model's weights do not fit its recipe, {self.card.recipe!r}. "
                 "The file is damaged or from a newer release."
             ) from error
-        self._network.eval()
 
-    def predict(self, cube: Cube, progress: Progress = silent) -> Prediction:
-        features = self.begin(cube)
-        feed_cube(cube, [features], progress, "Assessing")
-        return self.finish(cube, features)
+    def predict(
+        self, cube: Cube, progress: Progress = silent, normal: NormalReference | None = None
+    ) -> Prediction:
+        self.require_takes(normal)
+        return self.finish(cube, self.read(cube, progress), normal)
 
     def begin(self, cube: Cube) -> Features:
         """Refuse a cube that the model cannot serve, or return the sink for its bands."""
         self.card.require_serves(cube.info, cube.shape[0], cube.bad_bands)
-        return Features(cube, self.card, self._projection, self._knee)
+        encoder = None if self.members[0].takes_bands else self._screen.encoder
+        return Features(cube, self.card, encoder)
 
-    def finish(self, cube: Cube, features: Features) -> Prediction:
-        shape, cell_px = cube.shape[1:], features.cell_px
-        planes = features.planes - self._centre[:, None, None]
-        glare = features.glare()
-        with torch.inference_mode():
-            inputs = network_input(planes, features.empty | glare, features.network_grid)
-            logits = self._network(inputs[None].contiguous(memory_format=torch.channels_last))
-            covered = [cells * cell_px for cells in planes.shape[1:]]
-            spread = functional.interpolate(
-                logits.softmax(1).contiguous(), covered, mode="bilinear"
+    def read(self, cube: Cube, progress: Progress = silent) -> Features:
+        features = self.begin(cube)
+        feed_cube(cube, [features], progress, "Assessing")
+        return features
+
+    def finish(
+        self, cube: Cube, features: Features, normal: NormalReference | None = None
+    ) -> Prediction:
+        result = self.assess(features.scene(), normal)
+        return to_prediction(result, features.layout, self.card, self.model.id, features.invalid)
+
+    def assess(self, scene: Scene, normal: NormalReference | None = None) -> CellResult:
+        self.require_takes(normal)
+        view = self._view(scene)
+        probabilities = self._probabilities(view, normal)
+        reasons = np.zeros(scene.glare.shape, np.uint8)
+        reasons[view.unfamiliar] = Reason.UNFAMILIAR
+        reasons[scene.glare | self.members[0].under_glare(view)] = Reason.GLARE
+        reasons[scene.empty] = Reason.INVALID
+        return CellResult(probabilities, reasons, normal is not None)
+
+    def normal_reference(self, cube: Cube, mask: Mask | None = None) -> NormalReference:
+        """Take a cube's tissue, or the pixels of it in `mask`, as the patient's known normal.
+
+        Raises `ModelError` if there is too little of it, or it looks like tumor.
+        """
+        self._require_has_mode()
+        if mask is not None and mask.shape != cube.shape[1:]:
+            raise ModelError(
+                f"The marked region's shape is {mask.shape}, but the cube is "
+                f"{describe_shape(cube.shape)}."
             )
-        probabilities = np.ascontiguousarray(spread[0, :, : shape[0], : shape[1]].numpy())
-        codes = decide(probabilities, self.card.classes, self.card.threshold)
+        scene = self.read(cube).scene()
+        if mask is None:
+            return self.reference_in(scene)
+        covered = cell_sums(mask != 0, scene.layout.cell_px) > scene.layout.cell_px**2 / 2
+        return self.reference_in(scene, scene.layout.to_grid(covered))
 
-        cell_reasons = np.zeros(glare.shape, np.uint8)
-        cell_reasons[self._novelty.is_unfamiliar(planes)] = Reason.UNFAMILIAR
-        cell_reasons[glare] = Reason.GLARE
-        reasons = expand_cells(cell_reasons, cell_px, shape).copy()
-        for each in self.card.classes:
-            if each.role == "background":
-                reasons[(codes == each.code) & (reasons == Reason.UNFAMILIAR)] = Reason.ASSESSED
-        reasons[features.invalid] = Reason.INVALID
-        codes[reasons != Reason.ASSESSED] = UNLABELLED
-        return Prediction(
-            labels=LabelImage(codes, self.card.classes),
-            probabilities=probabilities,
-            reasons=reasons,
-            threshold=self.card.threshold,
-            model_id=self.model.id,
-            validated=self.card.validation is not None,
-            simulated=cube.info.simulated or self.card.simulated,
-            pixel_size_um=cube.info.pixel_size_um,
-            model_facts=self.card.model_dump(
-                mode="json", include={"recipe", "site", "training_patients", "validation"}
-            ),
-        )
+    def reference_in(self, scene: Scene, marked: Mask | None = None) -> NormalReference:
+        self._require_has_mode()
+        view = self._view(scene)
+        offered = view.tissue if marked is None else view.tissue & marked
+        where = offered & view.usable
+        if where.sum() < max(_FEWEST_REFERENCE_CELLS, _LEAST_FAMILIAR_SHARE * offered.sum()):
+            raise ModelError(
+                "The normal reference shows too little tissue that the model can assess. "
+                "Use a larger area, free of glare, blood and ink."
+            )
+        tumor = float(malignancy(self._probabilities(view, None), self.card.classes)[where].mean())
+        if tumor > _MOST_TUMOR_PROBABILITY:
+            raise ModelError(
+                f"The normal reference looks like tumor (mean probability {tumor:.2f}), and would "
+                "make tumor look normal. Use other tissue, or assess without a reference."
+            )
+        profiles = np.array([member.profile(view, where) for member in self.members])
+        area_mm2 = float(where.sum() * self.card.cell_mm**2) if self.card.cell_mm else None
+        return NormalReference(self.model.id, profiles, area_mm2, tumor)
 
+    def require_takes(self, normal: NormalReference | None) -> None:
+        if normal is not None and normal.model_id != self.model.id:
+            raise ModelError("The normal reference was made for another model. Choose it again.")
 
-def network_input(planes: Values, unusable: NDArray[np.bool_], grid: Any) -> torch.Tensor:
-    """Centred planes on the network's grid, with each unusable cell copied from the nearest good
-    one so that it disturbs no convolution."""
-    if unusable.all():
-        planes = np.zeros_like(planes)
-    elif unusable.any():
-        rows, cols = ndimage.distance_transform_edt(
-            unusable, return_distances=False, return_indices=True
-        )[:, unusable]
-        planes = planes.copy()
-        planes[:, unusable] = planes[:, rows, cols]
-    inputs = torch.from_numpy(planes).nan_to_num().clamp(-INPUT_LIMIT, INPUT_LIMIT)
-    if tuple(grid) != planes.shape[1:]:
-        inputs = functional.interpolate(inputs[None], grid, mode="bilinear", antialias=True)[0]
-    return inputs
+    def _require_has_mode(self) -> None:
+        if not self.card.takes_normal:
+            raise ModelError(
+                "This model has no own-normal mode. That needs the default recipe, trained on "
+                "tumor and normal tissue from at least three patients."
+            )
 
+    def _view(self, scene: Scene) -> View:
+        return self._screen.view(scene, self.members[0].takes_bands)
 
-def malignancy(probabilities: Values, classes: Classes) -> Values:
-    """The probability of tumor, given that a pixel is not background."""
-    tumor = probabilities[[each.role == "malignant" for each in classes]].sum(axis=0)
-    tissue = probabilities[[each.role != "background" for each in classes]].sum(axis=0)
-    return np.asarray(tumor / np.maximum(tissue, 1e-12))
+    def _probabilities(self, view: View, normal: NormalReference | None) -> Values:
+        profiles = [None] * len(self.members) if normal is None else list(normal.profiles)
+        probabilities = class_probabilities(self.members, view, profiles)
+        point = self.card.operating_point(normal is not None)
+        return calibrated(probabilities, self.card.classes, point) if point else probabilities
 
 
-def decide(probabilities: Values, classes: Classes, threshold: float | None) -> NDArray[np.uint8]:
-    """Background if that is likeliest; else tumor from `threshold` up; else the likeliest class."""
+def class_probabilities(
+    members: Sequence[Classifier[Any]], view: View, profiles: Sequence[Values | None]
+) -> Values:
+    """The members' mean, with the screen's background where they have none. Not calibrated."""
+    card = members[0].card
+    each = [m.probabilities(view, profile) for m, profile in zip(members, profiles, strict=True)]
+    mean: Values = np.mean(each, axis=0)
+    if members[0].finds_background:
+        return mean
+    probabilities = np.empty((len(card.classes), *mean.shape[1:]), np.float32)
+    probabilities[card.tissue_indices] = mean * np.maximum(1 - view.background.sum(axis=0), 1e-6)
+    probabilities[card.indices_of("background")] = view.background
+    return probabilities
 
-    def likeliest(*roles: str) -> NDArray[np.uint8]:
-        members = [i for i, each in enumerate(classes) if each.role in roles]
-        codes = np.full(probabilities.shape[1:], classes[members[0]].code, np.uint8)
-        best = probabilities[members[0]]
-        for index in members[1:]:
-            codes[probabilities[index] > best] = classes[index].code
-            best = np.maximum(best, probabilities[index])
-        return codes
 
-    roles = {each.role for each in classes}
-    if threshold is None:
-        return likeliest(*roles)
-    is_tumor = malignancy(probabilities, classes) >= threshold
-    codes = np.where(is_tumor, likeliest("malignant"), likeliest("benign", "other"))
-    if "background" in roles:
-        background = probabilities[[each.role == "background" for each in classes]].sum(axis=0)
-        codes = np.where(background > 0.5, likeliest("background"), codes)
-    return codes
+def to_prediction(
+    result: CellResult, layout: Layout, card: ModelCard, model_id: str, invalid: Mask | None = None
+) -> Prediction:
+    """Bring a result to the cube's own pixels, and decide each one's class."""
+    point = card.operating_point(result.own_normal)
+    threshold = point.threshold if point else None
+    probabilities = layout.planes_to_pixels(result.probabilities)
+    codes = decide(probabilities, card.classes, threshold)
+    recipe = card.as_recipe()
+    if isinstance(recipe, MaRecipe) and point and layout.pixel_size_um:
+        _clean(codes, probabilities, card, recipe, layout.pixel_size_um)
+    reasons = layout.codes_to_pixels(result.reasons)
+    if invalid is not None:
+        reasons[invalid] = Reason.INVALID
+    codes[reasons != Reason.ASSESSED] = UNLABELLED
+    validation = card.normal_validation if result.own_normal else card.validation
+    facts = card.model_dump(mode="json", include={"recipe", "site", "training_patients"})
+    return Prediction(
+        labels=LabelImage(codes, card.classes),
+        probabilities=probabilities,
+        reasons=reasons,
+        threshold=threshold,
+        model_id=model_id,
+        validated=validation is not None,
+        simulated=layout.simulated or card.simulated,
+        pixel_size_um=layout.pixel_size_um,
+        model_facts={**facts, "validation": validation and validation.model_dump()},
+        own_normal=result.own_normal,
+    )
+
+
+def _clean(
+    codes: NDArray[np.uint8],
+    probabilities: Values,
+    card: ModelCard,
+    recipe: MaRecipe,
+    pixel_size_um: float,
+) -> None:
+    tissue = np.isin(codes, [card.classes[index].code for index in card.tissue_indices])
+    was = np.isin(codes, [card.classes[index].code for index in card.indices_of("malignant")])
+    tumor = clean_up(was, tissue, pixel_size_um, recipe.smoothing_mm, recipe.smallest_region_mm2)
+    for changed, roles in ((tumor & ~was, ["malignant"]), (was & ~tumor, ["benign", "other"])):
+        codes[changed] = likeliest(probabilities[:, changed], card.classes, *roles)

@@ -8,19 +8,40 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hsiscope.core.cube import CubeInfo, ValueKind
 from hsiscope.core.errors import ModelError
-from hsiscope.core.labels import Classes
+from hsiscope.core.labels import Classes, Role
 from hsiscope.core.wavelengths import Wavelengths, describe_bands, interpolation_matrix
+from hsiscope.learning.recipes import Recipe, recipe_named
 
 _END_TOLERANCE_NM = 1.0
 _COARSEST_RATIO = 4.0
 
 
 class Validation(BaseModel):
-    """Figures from patients that the model did not train on."""
+    """Figures from held-out patients, each scored by a member that never trained on them.
+
+    The threshold behind `sensitivity` and `specificity` was settled on the same patients.
+    """
 
     patients: int
     mean_auc: float
     worst_auc: float
+    sensitivity: float | None = None
+    specificity: float | None = None
+
+
+class OperatingPoint(BaseModel):
+    """A line that calibrates the log odds of tumor, and the probability at which it is called."""
+
+    slope: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0
+    intercept: Annotated[float, Field(allow_inf_nan=False)] = 0.0
+    threshold: Annotated[float, Field(gt=0, lt=1)] = 0.5
+
+
+class BandImportance(BaseModel):
+    """For each band that a quick scan chose from, the share of class separation that it brings."""
+
+    wavelengths_nm: Wavelengths
+    worth: tuple[float, ...]
 
 
 class ModelCard(BaseModel):
@@ -30,7 +51,10 @@ class ModelCard(BaseModel):
         wavelengths_nm: None if the training cubes had none. Then `bands` must match.
         cell_px: How many training pixels, each way, made one cell of the network's input.
         pixel_size_um: Of a training pixel. None if unknown.
-        threshold: The summed probability of malignant classes at which tissue is called tumor.
+        point: None if it has no malignant class to tell from other tissue.
+        takes_normal: Whether it can also use a patient's own normal tissue. `normal_point` and
+            `normal_validation` are for that mode.
+        band_importance: Only of a quick-scan model, whose `wavelengths_nm` are all to be swept.
         simulated: Whether it trained on phantoms.
         settings: The recipe's own, enough to build its network again.
     """
@@ -45,11 +69,46 @@ class ModelCard(BaseModel):
     pixel_size_um: Annotated[float, Field(gt=0)] | None
     input_kind: ValueKind
     site: str | None = None
-    threshold: float | None = None
     simulated: bool
     training_patients: int
+    members: Annotated[int, Field(ge=1, le=10)] = 1
+    point: OperatingPoint | None = None
     validation: Validation | None = None
+    takes_normal: bool = False
+    normal_point: OperatingPoint | None = None
+    normal_validation: Validation | None = None
+    band_importance: BandImportance | None = None
     settings: dict[str, Any] = {}
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability of tumor at which tissue is called so, without a normal reference."""
+        return self.point.threshold if self.point else None
+
+    @property
+    def is_quick(self) -> bool:
+        return self.band_importance is not None
+
+    @property
+    def cell_mm(self) -> float | None:
+        return self.cell_px * self.pixel_size_um / 1000 if self.pixel_size_um else None
+
+    @property
+    def tissue_indices(self) -> list[int]:
+        return self.indices_of("benign", "malignant", "other")
+
+    @property
+    def finds_tumor(self) -> bool:
+        return bool(self.indices_of("malignant") and self.indices_of("benign", "other"))
+
+    def indices_of(self, *roles: Role) -> list[int]:
+        return [index for index, each in enumerate(self.classes) if each.role in roles]
+
+    def operating_point(self, own_normal: bool) -> OperatingPoint | None:
+        return self.normal_point if own_normal else self.point
+
+    def as_recipe(self) -> Recipe:
+        return recipe_named(self.recipe, **{k: v for k, v in self.settings.items() if k != "name"})
 
     def require_serves(self, info: CubeInfo, bands: int, bad_bands: tuple[int, ...] = ()) -> None:
         """Raise `ModelError` unless this model can assess such a cube."""

@@ -36,6 +36,16 @@ class Model:
         return digest.hexdigest()[:12]
 
 
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def within(prefix: str, arrays: Arrays) -> Arrays:
+    """The reverse of `under`, leaving out arrays with another prefix."""
+    start = f"{prefix}."
+    return {k.removeprefix(start): array for k, array in arrays.items() if k.startswith(start)}
+
+
 def read_model(path: Path) -> Model:
     with reading(path, "an hsiscope model"), safetensors.safe_open(path, "numpy") as file:
         text = (file.metadata() or {}).get("hsiscope")

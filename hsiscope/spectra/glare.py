@@ -7,12 +7,15 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from hsiscope.core.cube import Values
+from hsiscope.spectra.colorimetry import covers_visible, xyz_weights
 
 # Blood keeps tissue dark over this range, while glare is as bright there as anywhere.
 _DARK_RANGE_NM = (440.0, 585.0)
 _LEAST_EXCESS = 0.15
 _LEAST_LEVEL = 0.35
-_WIDEST_CELLS = 15
+_WIDEST_MM = 1.5
+_USUAL_CELL_MM = 0.1
+_FEWEST_CELLS = 5
 
 
 def glare_weights(wavelengths_nm: Sequence[float]) -> Values:
@@ -21,11 +24,25 @@ def glare_weights(wavelengths_nm: Sequence[float]) -> Values:
     return np.asarray(inside / max(inside.sum(), 1), np.float32)
 
 
-def glare_mask(blue_green: Values) -> NDArray[np.bool_]:
-    """Small spots much brighter than what surrounds them, in reflectance at about 0.1 mm a cell.
+def glare_mask(blue_green: Values, cell_mm: float | None = None) -> NDArray[np.bool_]:
+    """Small spots much brighter than what surrounds them, in an image of reflectance.
 
     A wide bright area, such as a white cloth under the specimen, is not glare.
     """
+    widest = max(round(_WIDEST_MM / (cell_mm or _USUAL_CELL_MM)), _FEWEST_CELLS)
     level = np.nan_to_num(blue_green, nan=1.0)
-    surroundings = ndimage.grey_opening(level, _WIDEST_CELLS)
+    surroundings = ndimage.grey_opening(level, widest)
     return np.asarray((level > _LEAST_LEVEL) & (level > surroundings + _LEAST_EXCESS))
+
+
+def glare_by_threshold(
+    reflectance: Values, wavelengths_nm: Sequence[float], threshold: float
+) -> NDArray[np.bool_]:
+    """Halicek's rule: pixels of (band, row, col) whose grey level, as luminance, is too high.
+
+    Without the visible range there is no grey level, and so no glare.
+    """
+    if not covers_visible(wavelengths_nm):
+        return np.zeros(reflectance.shape[1:], bool)
+    luminance = xyz_weights(wavelengths_nm)[1].astype(np.float32)
+    return np.asarray(np.tensordot(luminance, reflectance, 1) > threshold)

@@ -11,9 +11,12 @@ from hsiscope.core.progress import Progress, silent
 from hsiscope.core.stream import Sink, feed_band
 from hsiscope.formats.files import require_new
 from hsiscope.formats.prediction_files import LABELS_SUFFIX, prediction_paths, write_prediction
+from hsiscope.learning.own_normal import NormalReference
 from hsiscope.spectra.picture import Picture, PseudoRgb
+from hsiscope.study.entries import id_key
 from hsiscope.study.study import require_outside_studies
 from hsiscope.workflows.opening import OpenOptions, open_file
+from hsiscope.workflows.own_normal import reference_from_scan, scan_in_study
 from hsiscope_resources import DEMO_MODEL
 
 if TYPE_CHECKING:
@@ -36,9 +39,18 @@ def load_predictor(path: Path) -> "Predictor":
 class LiveAssessment:
     """Follows a scan's file as it is written, so that little is left to do after the last band."""
 
-    def __init__(self, path: Path, predictor: "Predictor | None", *, draws: bool = True) -> None:
+    def __init__(
+        self,
+        path: Path,
+        predictor: "Predictor | None",
+        *,
+        draws: bool = True,
+        normal: NormalReference | None = None,
+    ) -> None:
+        if predictor:
+            predictor.require_takes(normal)
         self.opened = open_file(path, while_recording=True)
-        self._predictor = predictor
+        self._predictor, self._normal = predictor, normal
         self._features = predictor.begin(self.opened.cube) if predictor else None
         self.colour = PseudoRgb(self.opened.cube) if draws else None
         self._sinks: list[Sink] = [sink for sink in (self._features, self.colour) if sink]
@@ -65,7 +77,7 @@ class LiveAssessment:
         """None without a model, and for a sweep that has not delivered every band."""
         if not (self._predictor and self._features and self.is_complete):
             return None
-        return self._predictor.finish(self.opened.cube, self._features)
+        return self._predictor.finish(self.opened.cube, self._features, self._normal)
 
 
 def predict_files(
@@ -74,12 +86,14 @@ def predict_files(
     folder: Path,
     options: OpenOptions | None = None,
     *,
+    normal: Path | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[Path]:
     """Write each cube's prediction into `folder`, and return the labels files.
 
-    Every cube and output name is checked before the first is written.
+    Every cube and output name is checked before the first is written. `normal` is a scan of the
+    patient's known-normal tissue; if it is among the cubes, it is assessed without a reference.
     """
     outputs = [folder / (stem + LABELS_SUFFIX) for stem in distinct_stems(cubes)]
     files = [each for output in outputs for each in prediction_paths(output)]
@@ -92,10 +106,27 @@ def predict_files(
             predictor.card.require_serves(cube.info, cube.shape[0], cube.bad_bands)
         except ModelError as error:
             raise ModelError(f"{path.name}: {error}") from error
+    reference = None
+    if normal:
+        reference = reference_from_scan(predictor, normal, _patient_of(cubes), None, options)
     for done, (path, output) in enumerate(zip(cubes, outputs, strict=True), 1):
-        write_prediction(output, predictor.predict(open_file(path, options).cube), overwrite)
+        own = None if normal and normal.samefile(path) else reference
+        write_prediction(
+            output, predictor.predict(open_file(path, options).cube, normal=own), overwrite
+        )
         progress("Predicting", done / len(cubes))
     return outputs
+
+
+def _patient_of(cubes: Sequence[Path]) -> str | None:
+    """The one patient whom the cubes' studies name, if they name any."""
+    names = [scan.subject.patient for path in cubes if (scan := scan_in_study(path))]
+    if other := next((name for name in names if id_key(name) != id_key(names[0])), None):
+        raise ModelError(
+            f"A normal reference serves one patient, but these cubes are from {names[0]} and "
+            f"{other}. Assess each patient's on their own."
+        )
+    return names[0] if names else None
 
 
 def plain_stem(path: Path) -> str:

@@ -1,44 +1,91 @@
 """Gathering labelled cubes from a study or a CSV."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from hsiscope.core.errors import InputError
-from hsiscope.core.labels import Classes
+from hsiscope.core.labels import Classes, LabelImage
 from hsiscope.formats.label_image import read_labels
 from hsiscope.formats.manifest import LabelledCube, read_manifest
+from hsiscope.learning.class_choice import ClassChoice
 from hsiscope.learning.examples import Example
+from hsiscope.study.entries import ScanEntry, id_key
 from hsiscope.study.study import Study
 from hsiscope.workflows.opening import OpenOptions, open_file
 
 
-def load_examples(
-    data: Path, options: OpenOptions | None = None, classes: Classes | None = None
-) -> list[Example]:
-    """Open every labelled cube of a study or a CSV. A study's incomplete and bad scans are left
-    out."""
-    options = options or OpenOptions()
-    listed = _labelled_scans(Study(data)) if data.is_dir() else read_manifest(data)
-    return [
-        Example(
-            name=each.cube.name,
-            patient=each.patient.casefold(),
-            cube=open_file(
-                each.cube,
-                replace(options, dark=each.dark or options.dark, white=each.white or options.white),
-            ).cube,
-            labels=read_labels(each.labels, classes),
+@dataclass(frozen=True)
+class Dataset:
+    """Attributes:
+    path: A study or a CSV.
+    classes: What the codes mean, in label images that do not say.
+    use: The classes to train on, as `ClassChoice` reads them. None takes them all.
+    scans: The ids of a study's scans to take. None takes all that are fit.
+    """
+
+    path: Path
+    options: OpenOptions = OpenOptions()  # noqa: RUF009 (frozen)
+    classes: Classes | None = None
+    use: str | None = None
+    scans: frozenset[str] | None = None
+
+
+def load_examples(dataset: Dataset) -> list[Example]:
+    """Open every labelled cube, and then every normal reference that a CSV names."""
+    listed = _listed(dataset)
+    spellings: dict[str, str] = {}
+    references: dict[tuple[str, Path], OpenOptions] = {}
+    examples = []
+    for each in listed:
+        patient = spellings.setdefault(id_key(each.patient), each.patient)
+        dark, white = each.dark or dataset.options.dark, each.white or dataset.options.white
+        options = replace(dataset.options, dark=dark, white=white)
+        cube = open_file(each.cube, options).cube
+        labels = read_labels(each.labels, dataset.classes)
+        examples.append(Example(each.cube.name, patient, cube, labels))
+        if each.normal:
+            references.setdefault((patient, each.normal.resolve()), options)
+    if references and (lacking := set(spellings.values()) - {patient for patient, _ in references}):
+        raise InputError(
+            f"{dataset.path.name} gives no normal reference for the patient {min(lacking)}. "
+            "Give one for every patient, or for none."
         )
-        for each in listed
-    ]
+    if dataset.use:
+        choice = ClassChoice(dataset.use, tuple(c for e in examples for c in e.labels.classes))
+        examples = [replace(each, labels=choice.apply(each.labels)) for each in examples]
+    places = {
+        (e.patient, row.cube.resolve()): i
+        for i, (e, row) in enumerate(zip(examples, listed, strict=True))
+    }
+    for (patient, path), options in references.items():
+        if (place := places.get((patient, path))) is not None:
+            examples[place] = replace(examples[place], is_reference=True)
+            continue
+        cube = open_file(path, options).cube
+        unlabelled = LabelImage(np.zeros(cube.shape[1:], np.uint8), ())
+        examples.append(Example(path.name, patient, cube, unlabelled, is_reference=True))
+    return examples
 
 
-def _labelled_scans(study: Study) -> list[LabelledCube]:
-    listed = [
-        LabelledCube(scan.subject.patient, scan.path, scan.labels)
+def labelled_scans(study: Study) -> list[ScanEntry]:
+    """Those fit to train on: labelled, complete, and not judged bad."""
+    return [
+        scan
         for scan in study.scans()
         if scan.labels and scan.complete and not (scan.quality and scan.quality.verdict == "bad")
     ]
+
+
+def _listed(dataset: Dataset) -> list[LabelledCube]:
+    if not dataset.path.is_dir():
+        return read_manifest(dataset.path)
+    listed = [
+        LabelledCube(scan.subject.patient, scan.path, scan.labels)
+        for scan in labelled_scans(Study(dataset.path))
+        if scan.labels and (dataset.scans is None or scan.id in dataset.scans)
+    ]
     if not listed:
-        raise InputError(f"The study {study.folder} has no complete scan with labels.")
+        raise InputError(f"The study {dataset.path} has no complete scan with labels.")
     return listed

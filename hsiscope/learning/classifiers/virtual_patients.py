@@ -1,0 +1,200 @@
+"""Training batches in which no patient looks the same twice."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage, special
+
+from hsiscope.core.cube import Values
+from hsiscope.learning.classifiers.base import turned, window
+from hsiscope.learning.model_card import ModelCard
+
+_CROP = 48
+# Each as a multiple of the spread that was seen between patients.
+_OFFSET_SPREAD, _PIECE_SPREAD, _CONTRAST_SPREAD = 1.15, 0.1, 1.0
+_MAP_JITTER = 0.05
+_GRAFTED_SHARE = 0.35
+_REFERRED_SHARE = 0.45
+_FEWEST_PATIENTS = 3
+_FEWEST_BLOCKS = 5
+_DENSE_LABELS = 0.8
+_STENCILS = 256
+_ANCHORS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """`planes` holds `maps` maps, then whether each block is usable, then each class's share."""
+
+    patient: int
+    planes: Values
+    maps: int
+    is_reference: bool
+
+    @property
+    def usable(self) -> Values:
+        usable: Values = self.planes[self.maps]
+        return usable
+
+    @property
+    def shares(self) -> Values:
+        return self.planes[self.maps + 1 :]
+
+    @cached_property
+    def is_densely_labelled(self) -> bool:
+        return bool((self.shares * self.usable).sum() >= _DENSE_LABELS * self.usable.sum())
+
+    def total(self, classes: NDArray[np.bool_]) -> Values:
+        """Each map's sum over some classes, and then the number of blocks summed."""
+        return np.tensordot(self.planes[: self.maps + 1], self.shares[classes].sum(axis=0), 2)
+
+
+class VirtualPatients:
+    """Crops of real pieces, moved to a patient drawn from the spread of the real ones.
+
+    A crop loses its patient's own offset and tumor contrast and gets random ones. Some have a
+    patch from another of that patient's pieces grafted in, which makes new borders.
+    """
+
+    def __init__(self, pieces: Sequence[Piece], card: ModelCard) -> None:
+        roles = np.array([card.classes[index].role for index in card.tissue_indices])
+        self.is_malignant, self._is_benign = roles == "malignant", roles == "benign"
+        self._maps, self._takes_normal = pieces[0].maps, card.takes_normal
+        self._pieces: dict[int, list[Piece]] = defaultdict(list)
+        for piece in pieces:
+            self._pieces[piece.patient].append(piece)
+        self._anchors = {piece: _anchors(piece) for piece in pieces}
+        self._patients = [
+            patient
+            for patient, own in self._pieces.items()
+            if any(self._anchors[piece] for piece in own)
+        ]
+        counts = np.sum([piece.shares.sum(axis=(1, 2)) for piece in pieces], axis=0)
+        self.class_weights: Values = np.maximum(counts, 1) ** np.float32(-0.5)
+        self._normals = {piece: self._normal_of(piece) for piece in pieces}
+        self._offsets, self._contrasts = self._differences()
+        self._stencils = _stencils(np.random.default_rng(0))
+
+    def batch(self, size: int, rng: np.random.Generator) -> tuple[Values, ...]:
+        """The network's four inputs and the class shares. Crops come in pairs from one patient."""
+        crops, normals, referred = [], [], []
+        for number in rng.integers(len(self._patients), size=size // 2):
+            patient = self._patients[number]
+            offset = self._draw(self._offsets, rng) * _OFFSET_SPREAD - self._offsets[number]
+            contrast = self._draw(self._contrasts, rng) * _CONTRAST_SPREAD - self._contrasts[number]
+            if not all(
+                piece.is_densely_labelled for piece in self._pieces[patient] if self._anchors[piece]
+            ):
+                contrast[:] = 0  # It would draw the outline of the labels on the maps.
+            shown = []
+            for _ in range(2):
+                crop, piece = self._crop(patient, rng)
+                tumor = crop[self._maps + 1 :][self.is_malignant].sum(axis=0)
+                shift = offset - contrast / 2 + self._jitter(rng)
+                crop[: self._maps] += shift[:, None, None] + contrast[:, None, None] * tumor
+                crops.append(crop)
+                shown.append(piece)
+            is_referred = self._takes_normal and rng.random() < _REFERRED_SHARE
+            for piece in shown:
+                normal = self._reference_for(piece, rng) if is_referred else None
+                referred.append(normal is not None)
+                moved = offset - contrast / 2 + self._jitter(rng)
+                normals.append(moved if normal is None else normal + moved)
+        planes = np.stack(crops)
+        return (
+            planes[:, : self._maps],
+            planes[:, self._maps : self._maps + 1],
+            np.array(normals, np.float32),
+            np.array(referred, np.float32),
+            planes[:, self._maps + 1 :],
+        )
+
+    def _crop(self, patient: int, rng: np.random.Generator) -> tuple[Values, Piece]:
+        crop, piece = self._plain_crop(patient, rng)
+        if rng.random() < _GRAFTED_SHARE:
+            graft, _ = self._plain_crop(patient, rng)
+            stencil = self._stencils[rng.integers(_STENCILS)] * graft[self._maps] * crop[self._maps]
+            crop += stencil * (graft - crop)
+        return crop, piece
+
+    def _plain_crop(self, patient: int, rng: np.random.Generator) -> tuple[Values, Piece]:
+        """Pieces with more classes are drawn more often, and so are rare classes within one."""
+        choices = [(p, cells) for p in self._pieces[patient] for cells in self._anchors[p]]
+        piece, cells = choices[rng.integers(len(choices))]
+        corner = cells[rng.integers(len(cells))] - rng.integers(_CROP // 6, _CROP * 5 // 6, 2)
+        top, left = np.clip(corner, -4, np.maximum(np.array(piece.usable.shape) - _CROP + 4, 0))
+        return turned(window(piece.planes, top, left, _CROP), int(rng.integers(8))).copy(), piece
+
+    def _reference_for(self, piece: Piece, rng: np.random.Generator) -> Values | None:
+        """Normal tissue from another of the patient's pieces, or failing that from this one."""
+        others = [self._normals[each] for each in self._pieces[piece.patient] if each is not piece]
+        known = [each for each in others if each is not None]
+        if known:
+            return known[rng.integers(len(known))]
+        own = self._normals[piece]
+        return None if own is None else own + 3 * self._jitter(rng)
+
+    def _normal_of(self, piece: Piece) -> Values | None:
+        total = piece.total(self._is_benign)
+        if piece.is_reference and not piece.shares.any():
+            total = piece.planes[: self._maps + 1].sum(axis=(1, 2))
+        return total[:-1] / total[-1] if total[-1] >= _FEWEST_BLOCKS else None
+
+    def _differences(self) -> tuple[Values, Values]:
+        """(patient, map) departures from the average: of all tissue, and of tumor from normal."""
+        totals = np.array(
+            [
+                [
+                    sum(p.total(one) for p in self._pieces[n])
+                    for one in np.eye(len(self._is_benign), dtype=bool)
+                ]
+                for n in self._patients
+            ]
+        )
+        has = (totals[..., -1:] >= _FEWEST_BLOCKS).astype(np.float32)
+        means = totals[..., :-1] / np.maximum(totals[..., -1:], 1)
+        departures = has * (means - _mean(means, has, axis=0))
+        offsets = _mean(departures, has, axis=1)
+        tumor, normal = has * self.is_malignant[:, None], has * ~self.is_malignant[:, None]
+        contrasts = _mean(departures, tumor, axis=1) - _mean(departures, normal, axis=1)
+        contrasts *= tumor.any(axis=1) & normal.any(axis=1)
+        if len(self._patients) < _FEWEST_PATIENTS:
+            return 0 * offsets, 0 * contrasts
+        return offsets, contrasts
+
+    @staticmethod
+    def _draw(departures: Values, rng: np.random.Generator) -> Values:
+        """From the Gaussian that has their covariance."""
+        weights = rng.standard_normal(len(departures), np.float32)
+        return np.asarray(weights @ departures / np.float32(np.sqrt(len(departures))))
+
+    def _jitter(self, rng: np.random.Generator) -> Values:
+        """How much two pieces of one patient differ, beyond what the real ones do."""
+        noise = _MAP_JITTER * rng.standard_normal(self._maps, np.float32)
+        return np.asarray(_PIECE_SPREAD * self._draw(self._offsets, rng) + noise)
+
+
+def _mean(values: Values, weights: Values, axis: int) -> Values:
+    return np.asarray((values * weights).sum(axis) / np.maximum(weights.sum(axis), 1), np.float32)
+
+
+def _anchors(piece: Piece) -> list[NDArray[np.intp]]:
+    """For each class that a piece holds, the (row, col) of some of its blocks."""
+    found = (np.argwhere(share > 0) for share in piece.shares)
+    return [cells[:: len(cells) // _ANCHORS + 1].copy() for cells in found if len(cells)]
+
+
+def _stencils(rng: np.random.Generator) -> Values:
+    """Soft masks with ragged outlines, from small islands to half of a crop."""
+
+    def waves(blur: float) -> Values:
+        noise = rng.standard_normal((_STENCILS, _CROP, _CROP), np.float32)
+        smooth: Values = ndimage.gaussian_filter(noise, (0, blur, blur))
+        return smooth / smooth.std()
+
+    level = waves(9) + 0.3 * waves(2) - rng.uniform(0, 1.3, (_STENCILS, 1, 1))
+    return np.asarray(special.expit(10 * level), np.float32)

@@ -1,0 +1,21 @@
+"""A patient's known-normal tissue, as much of it as a model needs. Importable without torch."""
+
+from dataclasses import dataclass
+
+from hsiscope.core.cube import Values
+
+
+@dataclass(frozen=True, eq=False)
+class NormalReference:
+    """Made by `Predictor.normal_reference`, and good only for the model that made it.
+
+    Attributes:
+        profiles: float32 (member, map).
+        area_mm2: Of the tissue that was used. None if the pixel size is unknown.
+        tumor_probability: Its mean, as the model sees the tissue without a reference.
+    """
+
+    model_id: str
+    profiles: Values
+    area_mm2: float | None
+    tumor_probability: float

@@ -1,0 +1,150 @@
+"""What every recipe asks of a cell before classifying it: is it tissue, and is it familiar?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy import ndimage, special
+from torch import nn
+from torch.nn import functional
+
+from hsiscope.core.cube import Values
+from hsiscope.core.errors import ModelError
+from hsiscope.learning.cohort import Cohort, Sample, draw_cells
+from hsiscope.learning.encoding import Encoder
+from hsiscope.learning.features import Mask, Scene
+from hsiscope.learning.model_card import ModelCard
+from hsiscope.learning.model_file import Arrays, under, within
+from hsiscope.learning.novelty import Novelty
+
+_SAMPLES = 60_000
+_HIDDEN = 16
+_STEPS = 250
+_INPUT_SCALE = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A screened scene, which is what a classifier sees.
+
+    Attributes:
+        values: float32 (band, row, col) or (component, row, col), whichever the classifier takes.
+        background: float32 (background class, row, col) probabilities.
+        usable: Readable cells of familiar tissue.
+    """
+
+    values: Values
+    background: Values
+    unfamiliar: Mask
+    readable: Mask
+    usable: Mask
+
+    @property
+    def tissue(self) -> Mask:
+        return np.asarray(self.background.sum(axis=0) < 0.5)
+
+
+class Screen:
+    """An encoder, a tiny network that finds the background, and the limits of the familiar."""
+
+    def __init__(self, card: ModelCard, arrays: Arrays) -> None:
+        self._card, self.arrays = card, arrays
+        self.encoder = Encoder(arrays["projection"], arrays["centre"], float(arrays["knee"]))
+        self._tissue = Novelty(**within("tissue", arrays))
+        self._backgrounds = [
+            Novelty(**within(f"background.{index}", arrays))
+            for index in card.indices_of("background")
+        ]
+
+    @classmethod
+    def fit(cls, cohort: Cohort, rng: np.random.Generator) -> "Screen":
+        card = cohort.card
+        spectra = [_draw(cohort.samples, index, rng) for index in range(len(card.classes))]
+        tissue = np.concatenate([spectra[index] for index in card.tissue_indices], axis=1)
+        if tissue.shape[1] < 2:
+            raise ModelError("No labelled tissue pixel has a valid value in every band.")
+        encoder = Encoder.fit(tissue)
+        arrays = {"projection": encoder.projection, "centre": encoder.centre}
+        arrays["knee"] = np.array(encoder.knee, np.float32)
+        kinds = [encoder.encode(tissue)]
+        arrays |= under("tissue", vars(Novelty.fit(kinds[0], encoder, card.finds_tumor)))
+        for index in card.indices_of("background"):
+            kinds.append(encoder.encode(spectra[index]) if spectra[index].size else kinds[0][:, :0])
+            arrays |= under(f"background.{index}", vars(Novelty.fit(kinds[-1], encoder, False)))
+        return cls(card, arrays | (_fit_background(kinds, rng) if len(kinds) > 1 else {}))
+
+    def view(self, scene: Scene, takes_bands: bool) -> View:
+        planes = scene.values if scene.is_encoded else self.encoder.encode(scene.values)
+        readable = scene.readable
+        background = self._background(planes, scene)
+        is_tissue = background.sum(axis=0) < 0.5
+        unfamiliar = self._unfamiliar(planes, is_tissue, readable)
+        values = scene.values if takes_bands else planes
+        return View(values, background, unfamiliar, readable, is_tissue & readable & ~unfamiliar)
+
+    def _background(self, planes: Values, scene: Scene) -> Values:
+        if not self._backgrounds:
+            return np.zeros((0, *planes.shape[1:]), np.float32)
+        arrays = self.arrays
+        hidden = arrays["0.weight"] @ _squashed(planes.reshape(len(planes), -1))
+        hidden = np.maximum(hidden + arrays["0.bias"][:, None], 0)
+        logits = arrays["2.weight"] @ hidden + arrays["2.bias"][:, None]
+        background: Values = special.softmax(logits, axis=0)[1:].reshape(-1, *planes.shape[1:])
+        if not scene.readable.all() and scene.readable.any():
+            # A glint lies on whatever is around it.
+            hidden_cells = ~scene.readable
+            rows, cols = ndimage.distance_transform_edt(
+                hidden_cells, return_distances=False, return_indices=True
+            )[:, hidden_cells]
+            background[:, hidden_cells] = background[:, rows, cols]
+        return background
+
+    def _unfamiliar(self, planes: Values, is_tissue: Mask, readable: Mask) -> Mask:
+        strange = np.zeros(is_tissue.shape, bool)
+        strange[is_tissue] = self._tissue.is_unfamiliar(planes[:, is_tissue])
+        if self._backgrounds:
+            outside = planes[:, ~is_tissue]
+            strange[~is_tissue] = np.all([b.is_unfamiliar(outside) for b in self._backgrounds], 0)
+        # Lone odd cells are noise, or a blend of two familiar things at an edge.
+        strange = ndimage.grey_opening(strange | ~readable, 3) & strange & readable
+        if self._backgrounds and self._card.finds_tumor:
+            # Black ink or char inside a piece looks like the stage, and may cover tumor.
+            covered = is_tissue | strange
+            strange |= ndimage.binary_fill_holes(covered) & ~covered
+        return np.asarray(strange)
+
+
+def _draw(samples: Sequence[Sample], index: int, rng: np.random.Generator) -> Values:
+    """Spectra of one class, about equally many from each scan that has it."""
+    masks = [(each.targets == index) & each.scene.readable for each in samples]
+    most = max(_SAMPLES // 3 // max(sum(mask.any() for mask in masks), 1), 20)
+    drawn = [draw_cells(s.scene.values, m, most, rng) for s, m in zip(samples, masks, strict=True)]
+    return np.concatenate(drawn, axis=1)
+
+
+def _squashed(planes: Values) -> Values:
+    """Background lies far from tissue, and by how much does not matter."""
+    return np.asarray(np.tanh(planes * np.float32(1 / _INPUT_SCALE)))
+
+
+def _fit_background(kinds: Sequence[Values], rng: np.random.Generator) -> Arrays:
+    """`kinds` are (component, sample): tissue, then each class of background."""
+    torch.manual_seed(int(rng.integers(2**31)))
+    inputs = torch.from_numpy(_squashed(np.concatenate(kinds, axis=1)).T.copy())
+    counts = torch.tensor([each.shape[1] for each in kinds])
+    targets = torch.repeat_interleave(counts)
+    network = nn.Sequential(
+        nn.Linear(inputs.shape[1], _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, len(kinds))
+    )
+    optimiser = torch.optim.Adam(network.parameters(), fused=True)
+    for step in range(_STEPS):
+        optimiser.param_groups[0]["lr"] = 0.05 * (1 - step / _STEPS)
+        batch = torch.randint(len(inputs), (1024,))
+        loss = functional.cross_entropy(
+            network(inputs[batch]), targets[batch], counts.clamp(min=1) ** -0.5
+        )
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    return {name: value.numpy() for name, value in network.state_dict().items()}
