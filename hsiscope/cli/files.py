@@ -84,8 +84,8 @@ def export(
     """Write a cube as OME-TIFF or ENVI, with its wavelengths, labels and prediction."""
     from hsiscope.core.labels import parse_classes
     from hsiscope.formats.label_image import read_labels
+    from hsiscope.formats.readers import likely_references
     from hsiscope.workflows.exporting import export_cube
-    from hsiscope.workflows.opening import likely_references
     from hsiscope.workflows.viewing import load_for_viewing
 
     shown = load_for_viewing(cube, options)

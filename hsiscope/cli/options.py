@@ -45,6 +45,10 @@ def _cube_options(
     is_reflectance: Annotated[
         bool, Option("--reflectance", help="It is already calibrated.", rich_help_panel=_CUBE)
     ] = False,
+    variable: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Which of a file's cubes to read.", rich_help_panel=_CUBE),
+    ] = None,
 ) -> None:
     """The fields of `OpenOptions`, as typer is to see them."""
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from hsiscope.core.errors import InputError
 from hsiscope.formats.files import read_text
 
-_FIELD = re.compile(r"^([^=\n]+)=[ \t]*(\{[^}]*\}?|.*)", re.MULTILINE)
+_FIELD = re.compile(r"^([^=\n]+)=(\s*+\{[^}]*\}?|.*)", re.MULTILINE)
+_CLASS_KEY = re.compile(r"classid\(([0-9]{1,3})\)")
 
 
 class EnviHeader:
@@ -15,11 +16,18 @@ class EnviHeader:
 
     def __init__(self, text: str) -> None:
         if not text.lstrip().upper().startswith("ENVI"):
-            raise InputError("It is not an ENVI header, whose first line is ENVI.")
+            is_esri = "NROWS" in text.upper()
+            raise InputError(
+                "It is an ESRI header, which hsiscope does not read. Save the cube as ENVI."
+                if is_esri
+                else "It is not an ENVI header, whose first line is ENVI."
+            )
         uncommented = "\n".join(line for line in text.split("\n") if line.lstrip()[:1] != ";")
-        self._fields: dict[str, str] = {
-            _plain(key): value.strip("{} \t\n") for key, value in _FIELD.findall(uncommented)
-        }
+        self._fields: dict[str, str] = {}
+        for key, value in _FIELD.findall(uncommented):
+            if value.lstrip().startswith("{") and not value.endswith("}"):
+                raise InputError(f"It is truncated: the list '{key.strip()[:40]}' never ends.")
+            self._fields[_plain(key)] = value.strip("{} \t\n")
 
     @classmethod
     def read(cls, path: Path) -> "EnviHeader":
@@ -28,6 +36,11 @@ class EnviHeader:
     def text(self, key: str) -> str:
         return self._fields.get(_plain(key), "")
 
+    def class_names(self) -> dict[int, str]:
+        """By code: ENVI's own list, or HELICoiD's lines such as `Class ID (2) = Tumor Tissue`."""
+        keys = ((_CLASS_KEY.fullmatch(key), name) for key, name in self._fields.items())
+        return dict(enumerate(self.items("class names"))) or {int(k[1]): n for k, n in keys if k}
+
     def items(self, key: str) -> list[str]:
         return [item.strip() for item in self.text(key).split(",")] if self.text(key) else []
 
@@ -35,7 +48,7 @@ class EnviHeader:
         try:
             return [float(item) for item in self.text(key).replace(",", " ").split()]
         except ValueError as error:
-            raise InputError(f"'{key}' should hold numbers ({error}).") from error
+            raise InputError(f"'{key}' should hold numbers ({str(error)[:80]}).") from error
 
     def number(self, key: str) -> float | None:
         numbers = self.numbers(key)

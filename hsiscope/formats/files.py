@@ -57,6 +57,13 @@ def read_text(path: Path) -> str:
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
+def beside(path: Path, names: Sequence[str]) -> list[Path]:
+    """Files beside `path` that have one of `names`, with the suffix in either case."""
+    paths = [path.parent / name for name in names]
+    spellings = [each.with_suffix(s) for each in paths for s in (each.suffix, each.suffix.upper())]
+    return [each for each in spellings if each.is_file()]
+
+
 def map_array(path: Path, dtype: DTypeLike, shape: Sequence[int], offset: int) -> NDArray[Any]:
     """A read-only view of a file's bytes, which other processes mapping it share."""
     needed = offset + math.prod(shape) * np.dtype(dtype).itemsize
@@ -66,6 +73,8 @@ def map_array(path: Path, dtype: DTypeLike, shape: Sequence[int], offset: int) -
             f"The data is truncated: {path.name} has {size:,} bytes, but its header describes "
             f"{needed:,}. Copy the file again from its source."
         )
+    if not math.prod(shape):
+        raise InputError(f"It is empty: its header gives the shape {tuple(shape)}.")
     return np.asarray(np.memmap(path, dtype, "r", offset, tuple(shape)))
 
 

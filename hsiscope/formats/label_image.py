@@ -18,9 +18,12 @@ from hsiscope.core.labels import (
     classes_to_json,
     codes_present,
 )
-from hsiscope.formats import envi, ome_tiff
+from hsiscope.formats import envi, tiff_stack
+from hsiscope.formats.annotations import read_annotations
 from hsiscope.formats.files import reading, require_version
+from hsiscope.formats.matlab import read_matlab_labels
 from hsiscope.formats.npy import read_npy
+from hsiscope.formats.source import Hints
 
 FORMAT_VERSION = 1
 
@@ -40,7 +43,7 @@ def write_label_tiff(path: Path, labels: LabelImage, notes: Mapping[str, Any]) -
 
 def read_label_notes(path: Path) -> dict[str, Any]:
     """The JSON that `write_label_tiff` stored; empty for a TIFF from elsewhere."""
-    with ome_tiff.open_tiff(path) as tiff:
+    with tiff_stack.open_tiff(path) as tiff:
         description = tiff.pages.first.description
         if not description.startswith('{"hsiscope"'):
             return {}
@@ -50,7 +53,7 @@ def read_label_notes(path: Path) -> dict[str, Any]:
 
 
 def read_labels(path: Path, classes: Classes | None = None) -> LabelImage:
-    """Read a TIFF, PNG, ENVI or `.npy` label image, or the labels in an exported OME-TIFF.
+    """Read a TIFF, PNG, ENVI, MATLAB or `.npy` label image, or the labels in an export.
 
     `classes` says what the codes mean in a file that does not; they are never assumed, because
     data sets disagree on which code is tumor.
@@ -62,7 +65,8 @@ def read_labels(path: Path, classes: Classes | None = None) -> LabelImage:
         if classes is None:
             raise InputError(
                 f"It holds the codes {', '.join(map(str, codes_present(codes))) or '0'} but does "
-                "not say what they mean. Name them, as in --classes 1=background,2=normal,3=tumor."
+                "not say what they mean.",
+                "Name them, as in --classes 1=background,2=normal,3=tumor.",
             )
         if own_classes:
             _require_agreement(own_classes, classes)
@@ -73,15 +77,19 @@ def _read_codes(path: Path) -> tuple[NDArray[Any], Classes | None]:
     suffix = path.suffix.lower()
     if suffix == ".npy":
         return read_npy(path), None
-    if suffix in ome_tiff.SUFFIXES:
-        if layers := ome_tiff.read_label_layers(path):
+    if suffix == ".mat":
+        array, own = read_matlab_labels(path)
+        return array, classes_from_json(own.get("layers", {}).get("labels", ())) or None
+    if suffix in tiff_stack.SUFFIXES:
+        if layers := read_annotations(path).layers:
             if "labels" not in layers:
                 raise InputError(f"{path.name} holds a model's prediction but no labels.")
             return layers["labels"].codes, layers["labels"].classes
         classes = classes_from_json(read_label_notes(path).get("classes", ()))
-        return ome_tiff.read_tiff(path).array, classes or None
+        return tiff_stack.read_tiff(path).array, classes or None
     if suffix != ".png" and (header_path := envi.find_header(path)):
-        return envi.read_envi(path).stored, envi.read_envi_classes(header_path)
+        header_path = envi.layer_headers(header_path).get("labels", header_path)
+        return envi.read_envi(header_path, Hints()).cube.stored, envi.read_envi_classes(header_path)
     from PIL import Image
 
     with reading(path, "a label image"), Image.open(path, formats=["PNG"]) as image:
@@ -108,6 +116,6 @@ def _require_agreement(own: Classes, given: Classes) -> None:
         other = given_by_code.get(each.code, each)
         if each.role != other.role and "other" not in (each.role, other.role):
             raise InputError(
-                f"It says that code {each.code} is {each.name!r}, but --classes calls it "
-                f"{other.name!r}. Leave --classes out, or correct it."
+                f"It says that code {each.code} is {each.name!r}, not {other.name!r}.",
+                "Leave --classes out, or correct it.",
             )

@@ -11,7 +11,7 @@ from hsiscope.core.errors import InputError
 from hsiscope.core.prediction import Prediction
 from hsiscope.formats.files import writing
 from hsiscope.formats.label_image import read_label_notes, read_labels, write_label_tiff
-from hsiscope.formats.ome_tiff import read_tiff
+from hsiscope.formats.tiff_stack import read_tiff
 
 LABELS_SUFFIX = ".labels.tif"
 _NOTED = (

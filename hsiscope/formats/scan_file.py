@@ -21,8 +21,11 @@ from numpy.typing import NDArray
 
 from hsiscope.core.cube import CubeInfo
 from hsiscope.core.errors import InputError, StudyError
-from hsiscope.formats.ome_tiff import TiffStack, lay_out, open_tiff
-from hsiscope.formats.ome_xml import cube_xml
+from hsiscope.formats.ome_tiff import REFERENCE_IMAGES, lay_out
+from hsiscope.formats.ome_xml import OmeImage, ome_xml
+from hsiscope.formats.own_metadata import stored_cube
+from hsiscope.formats.source import Hints, Place, Source, bands_first
+from hsiscope.formats.tiff_stack import TiffStack, open_tiff, read_tiff
 
 _COUNTS = np.dtype("<u2")
 _LEDGER_TAG = 65100
@@ -42,14 +45,12 @@ class ScanWriter:
         self._shape, self._info, self._extras = shape, info, extras
         self._ledger: list[tuple[float, float, int]] = []
         self._band_bytes = shape[1] * shape[2] * _COUNTS.itemsize
-        self._xml = cube_xml(
-            shape, _COUNTS, replace(info, complete=False), {**extras, "recording": True}
-        )
+        self._xml = _scan_xml(shape, replace(info, complete=False), {**extras, "recording": True})
         empty_ledger = (_LEDGER_TAG, "d", shape[0] * _LEDGER_COLUMNS, [0.0] * shape[0] * 3, True)
         with self._disk_faults():
             path.parent.mkdir(parents=True, exist_ok=True)
             _require_room(path.parent, shape[0] * self._band_bytes)
-            self._data_offset = lay_out(path, shape, _COUNTS, self._xml, extra_tags=[empty_ledger])
+            (self._data_offset,) = lay_out(path, [(shape, _COUNTS)], self._xml, [empty_ledger])
             with tifffile.TiffFile(path) as tiff:
                 self._ledger_offset = tiff.pages.first.tags[_LEDGER_TAG].valueoffset
             self._file = path.open("r+b")
@@ -101,7 +102,7 @@ class ScanWriter:
     def _seal(self) -> None:
         info = _as_committed(self._info, np.array(self._ledger), self._shape[0])
         shape = (self.bands_committed, *self._shape[1:])
-        xml = cube_xml(shape, _COUNTS, info, self._extras)
+        xml = _scan_xml(shape, info, self._extras)
         # Longer text is appended and then pointed to, so the old stays valid until the last write.
         xml = xml.replace("</OME>", " " * max(len(self._xml) - len(xml) + 16, 0) + "</OME>")
         with self.path.open("r+b") as file:
@@ -121,7 +122,25 @@ class ScanWriter:
             ) from error
 
 
-def committed_part(path: Path, stack: TiffStack) -> TiffStack:
+def read_tiff_cube(path: Path, hints: Hints, while_recording: bool) -> Source:
+    """Any TIFF stack as a cube. `while_recording` gives a sweep under way at its planned size."""
+    stack = read_tiff(path, hints.variable)
+    if stack.extras.get("recording"):
+        planned = replace(stack, info=replace(stack.info, complete=True))
+        stack = planned if while_recording else _committed_part(path, stack)
+    own = {name: value for name, value in stack.extras.items() if name not in vars(stack.info)}
+    is_told = not own and hints.band_axis is not None
+    if stack.band_axis is None or is_told:
+        array, axis = bands_first(stack.array, hints, usual_axis=0)
+        info = stack.info if axis == stack.band_axis else CubeInfo()
+        return Source(stored_cube(array, own, info), (path,), band_axis=axis)
+    references = [Place(path.parent / each) for each in own.get("references", ())]
+    references += [Place(path, each) for each in REFERENCE_IMAGES if each in own.get("images", ())]
+    cube = stored_cube(np.moveaxis(stack.array, stack.band_axis, 0), own, stack.info)
+    return Source(cube, (path,), tuple(references))
+
+
+def _committed_part(path: Path, stack: TiffStack) -> TiffStack:
     """Of a file that was never sealed, the bands that were safely written."""
     with open_tiff(path) as tiff:
         ledger = np.reshape(tiff.pages.first.tags[_LEDGER_TAG].value, (-1, _LEDGER_COLUMNS))
@@ -141,6 +160,10 @@ def first_bands(info: CubeInfo, count: int) -> CubeInfo:
     per_band = ("wavelengths_nm", "exposures_ms", "tile_reflectance", "band_shifts_px")
     cut = {name: (values := getattr(info, name)) and values[:count] for name in per_band}
     return replace(info, **cut)
+
+
+def _scan_xml(shape: tuple[int, int, int], info: CubeInfo, extras: Mapping[str, Any]) -> str:
+    return ome_xml([OmeImage(None, shape, _COUNTS, info, extras)])
 
 
 def _as_committed(planned: CubeInfo, ledger: NDArray[np.float64], planned_bands: int) -> CubeInfo:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 from hsiscope.core.cube import CubeInfo
 from hsiscope.core.errors import HsiscopeError
 from hsiscope.core.progress import Progress
+from hsiscope.formats.readers import likely_references
 from hsiscope.gui.open_dialog import CUBE_FILTERS, OpenDialog
 from hsiscope.gui.preferences import documents_folder
 from hsiscope.gui.session import Session
@@ -17,7 +18,7 @@ from hsiscope.gui.theme import icon
 from hsiscope.gui.widgets import choose_file, choose_folder
 from hsiscope.study.study import Study
 from hsiscope.workflows.exporting import export_cube
-from hsiscope.workflows.opening import OpenOptions, likely_references, open_file
+from hsiscope.workflows.opening import OpenOptions, open_file
 
 
 class FileActions(QObject):

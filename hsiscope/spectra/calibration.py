@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from hsiscope.core.cube import ALL, Cube, CubeInfo, Values, describe_shape
+from hsiscope.core.cube import ALL, Cube, CubeInfo, StoredCube, Values, describe_shape
 from hsiscope.core.errors import CalibrationError
 
 _WAVELENGTH_TOLERANCE_NM = 1.0
+_ROWS_AT_ONCE = 16
 
 
 class ReflectanceCube(Cube):
@@ -15,7 +16,8 @@ class ReflectanceCube(Cube):
 
     It is NaN where white is not above dark, or where any of the three is saturated or invalid.
     Where they are known, it allows for the tile's certified reflectance and for a white taken at
-    another exposure. A reference has the cube's size, or one row that stands for every row.
+    another exposure. A reference has the cube's size, or one row that stands for every row. A
+    dark may also be one frame that stands for every band.
     """
 
     def __init__(self, raw: Cube, dark: Cube, white: Cube) -> None:
@@ -23,7 +25,8 @@ class ReflectanceCube(Cube):
             raise CalibrationError(
                 "This cube already holds reflectance. Leave out the dark and white references."
             )
-        _require_match(raw, dark, "dark")
+        if dark.shape != (1, *raw.shape[1:]):
+            _require_match(raw, dark, "dark")
         _require_match(raw, white, "white")
         self._raw, self._dark, self._white = raw, dark, white
         self._gain = _gain_per_band(raw, white)
@@ -51,10 +54,16 @@ class ReflectanceCube(Cube):
 
     def _dark_and_span(self, bands: slice, rows: slice, cols: slice) -> tuple[Values, Values]:
         dark, white = (
-            cube.read(bands, ALL if cube.shape[1] == 1 else rows, cols)
+            cube.read(
+                bands if cube.shape[0] == self.shape[0] else ALL,
+                rows if cube.shape[1] == self.shape[1] else ALL,
+                cols,
+            )
             for cube in (self._dark, self._white)
         )
-        return dark, np.subtract(white, dark, out=white if white.shape == dark.shape else None)
+        return dark, np.subtract(
+            white, dark, out=white if white.shape[1] == dark.shape[1] else None
+        )
 
     def _require_white_above_dark(self) -> None:
         bands, rows, _ = self.shape
@@ -66,6 +75,16 @@ class ReflectanceCube(Cube):
                 "The white reference is no brighter than the dark one. "
                 "Are the two swapped, or the same file?"
             )
+
+
+def mean_row(reference: Cube) -> StoredCube:
+    """A line-scan reference averaged down to one row. An invalid reading spoils only its column."""
+    bands, rows, cols = reference.shape
+    total = np.zeros((bands, 1, cols))
+    for top in range(0, rows, _ROWS_AT_ONCE):
+        total += reference.read(rows=slice(top, top + _ROWS_AT_ONCE)).sum(1, float, keepdims=True)
+    info = replace(reference.info, saturation_counts=None)
+    return StoredCube((total / rows).astype(np.float32), info, bad_bands=reference.bad_bands)
 
 
 class AlignedCube(Cube):

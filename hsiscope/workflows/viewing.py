@@ -1,16 +1,22 @@
 """Everything there is to show of one cube."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from hsiscope.core.cube import describe_shape
+from hsiscope.core.errors import InputError
 from hsiscope.core.labels import LabelImage
 from hsiscope.core.prediction import Prediction
+from hsiscope.formats import capture, envi, tiff_stack
+from hsiscope.formats.annotations import Annotations, read_annotations
 from hsiscope.formats.label_image import read_labels
 from hsiscope.formats.prediction_files import read_prediction
 from hsiscope.spectra.picture import Picture
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
-from hsiscope.workflows.opening import OpenedCube, OpenOptions, open_file, stored_layers
+from hsiscope.workflows.opening import OpenedCube, OpenOptions, open_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +30,12 @@ class Shown:
     is_true_colour: bool = True
     labels: LabelImage | None = None
     prediction: Prediction | None = None
-    #: A prediction's labels without its probabilities, as an export carries them.
+    #: A prediction's labels without its probabilities, as an ENVI export carries them.
     exported_prediction: LabelImage | None = None
     #: During a sweep, how many bands may be read so far.
     bands_committed: int | None = None
+    #: The margins and provenance that an export carries, as plain JSON.
+    exported_notes: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def path(self) -> Path:
@@ -53,7 +61,34 @@ def load_for_viewing(path: Path, options: OpenOptions | None = None) -> Shown:
         labels = read_labels(scan.labels) if scan.labels else None
         prediction = read_prediction(scan.prediction) if scan.prediction else None
         return Shown(opened, options, scan, labels=labels, prediction=prediction)
-    layers = stored_layers(path)
+    held = _annotations_beside(opened.files[0])
+    for layer in held.layers.values():
+        require_fits(layer, opened)
     return Shown(
-        opened, options, labels=layers.get("labels"), exported_prediction=layers.get("prediction")
+        opened,
+        options,
+        labels=held.layers.get("labels"),
+        prediction=held.prediction,
+        exported_prediction=held.layers.get("prediction"),
+        exported_notes=held.notes,
     )
+
+
+def require_fits(labels: LabelImage, opened: OpenedCube) -> None:
+    if labels.codes.shape != opened.cube.shape[1:]:
+        rows, cols = labels.codes.shape
+        raise InputError(
+            f"The labels are {rows} x {cols} pixels, but {opened.path.name} is "
+            f"{describe_shape(opened.cube.shape)}."
+        )
+
+
+def _annotations_beside(file: Path) -> Annotations:
+    suffix = file.suffix.lower()
+    if suffix in (*tiff_stack.SUFFIXES, ".mat"):
+        return read_annotations(file)
+    if suffix != ".hdr":
+        return Annotations()
+    if (label_map := capture.captured_labels(file)) and envi.read_envi_classes(label_map):
+        return Annotations({"labels": read_labels(label_map)})
+    return Annotations({name: read_labels(each) for name, each in envi.layer_headers(file).items()})
