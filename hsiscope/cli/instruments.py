@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from hsiscope.cli.console import ask_operator, note, progress_bar, report
+from hsiscope.cli.margins import margin_lines
 from hsiscope.cli.options import AsJson, Overwrite, ProtocolFile, RigFile, Seed, StudyFolder
 from hsiscope.core.errors import CalibrationError, InputError, ModelError
 
@@ -71,6 +72,7 @@ def scan(
     from hsiscope.study.entries import Subject
     from hsiscope.study.study import Study
     from hsiscope.workflows.assessing import DEMO, load_predictor
+    from hsiscope.workflows.margin_cases import measure_new_scan
     from hsiscope.workflows.scanning import require_model_fits, scan_specimen
     from hsiscope.workflows.simulating import ensure_references, phantom_for
 
@@ -108,12 +110,14 @@ def scan(
             progress=progress,
         )
     entry, quality = result.scan, result.scan.quality
+    case = measure_new_scan(entry, result.prediction)
     values = {
         "scan": entry.path,
         "sweep_s": result.sweep_s,
         "overlay_s": result.overlay_s,
         "prediction": entry.prediction,
         "quality": quality and quality.to_json(),
+        "margin": case.to_json(with_names=True, with_pieces=False),
         "simulated": runner.rig.simulated,
     }
     lines = [f"Scan        {entry.path}", f"Sweep       {result.sweep_s:.1f} s"]
@@ -121,6 +125,7 @@ def scan(
     lines += [f"Prediction  {entry.prediction}"] * bool(entry.prediction)
     if quality:
         lines.append(" ".join([f"Quality     {quality.verdict}.", *quality.problems]))
+    lines += margin_lines(case)
     report(as_json, values, "\n".join(lines))
 
 

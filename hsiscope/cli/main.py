@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from hsiscope.cli import files, instruments, models
+from hsiscope.cli import files, instruments, margins, models
 from hsiscope.core.errors import HsiscopeError
 from hsiscope.core.notices import RESEARCH_USE
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _group in (instruments, files, models):
+for _group in (instruments, files, models, margins):
     app.add_typer(_group.app)
 
 

@@ -1,0 +1,107 @@
+"""A result in words, the same in the window, the terminal and the report."""
+
+from hsiscope.margins.orientation import SpecimenDetails
+from hsiscope.margins.result import Approach, Finding, Margins
+from hsiscope.margins.scheme import rounded_down_mm
+
+SCOPE = (
+    "Predicted distances lie in the plane of the scanned face, on fresh excised tissue, with no "
+    "correction for shrinkage. They say nothing of depth or of other faces."
+)
+
+
+def millimetres(distance_mm: float | None) -> str:
+    return "–" if distance_mm is None else f"{rounded_down_mm(distance_mm):.1f} mm"
+
+
+def figure(margins: Margins) -> str:
+    """What is shown largest: the distance, or the status where there is none.
+
+    An indeterminate distance is a range, so that its larger end is never read alone.
+    """
+    if margins.closest is None or margins.lower is None:
+        return margins.status.capitalize()
+    if margins.finding is Finding.INDETERMINATE:
+        least = rounded_down_mm(margins.lower.distance_mm)
+        return f"{least:.1f}–{millimetres(margins.closest_mm)}"
+    return millimetres(margins.closest_mm)
+
+
+def place(approach: Approach, details: SpecimenDetails) -> str:
+    """Such as "anterior edge, 4 o'clock from the long suture"."""
+    edge = approach.edge.removesuffix(" edge")
+    ink = details.ink_on(edge) if edge else None
+    parts = [f"{edge} edge" + (f" ({ink} ink)" if ink else "")] if edge else []
+    if approach.hour:
+        noon = f"from the {approach.marker}" if approach.marker else "in the picture"
+        parts.append(f"{approach.hour} o'clock {noon}")
+    return ", ".join(parts)
+
+
+def headline(margins: Margins, details: SpecimenDetails) -> str:
+    """Such as "2.1 mm, anterior edge, 4 o'clock from the long suture"."""
+    where = place(margins.closest, details) if margins.closest else ""
+    return ", ".join(filter(None, [figure(margins), where]))
+
+
+def explanation(margins: Margins, details: SpecimenDetails) -> str:
+    """The sentence that goes with the headline."""
+    closest, lower, perimeter = margins.closest, margins.lower, margins.perimeter
+    if lower is None or perimeter is None:
+        return {
+            Finding.NO_TUMOR: "None was predicted on the tissue seen in this view.",
+            Finding.NO_SURGICAL_EDGE: "Every edge near possible tumor is marked as not surgical.",
+            Finding.NO_TISSUE: "Only background was found in the frame.",
+        }.get(margins.finding, margins.why_not_assessed)
+    least = millimetres(lower.distance_mm)
+    if margins.finding is Finding.MEASURED:
+        is_less = least != millimetres(margins.closest_mm)
+        return f"Predicted distance {margins.status}" + f"; it could be {least}" * is_less + "."
+    cause = (
+        "the tissue ends just outside the frame"
+        if perimeter.outline.on_frame[lower.index]
+        else "doubtful or unassessed tissue is tumor"
+    )
+    if closest:
+        opening = f"Indeterminate: predicted {millimetres(closest.distance_mm)}, but"
+    elif margins.tumor_area_mm2:
+        opening = "Tumor is predicted, with no surgical edge in view. It could be"
+    else:
+        opening = "No tumor is predicted, but it could be"
+    where = place(lower, details)
+    return f"{opening} {least}{f' ({where})' if where else ''} if {cause}."
+
+
+def distance_rows(margins: Margins) -> list[tuple[str, str]]:
+    """The rest of the figures, each with a short label."""
+    perimeter, extent_mm, rows = margins.perimeter, margins.tumor_extent_mm, []
+    if margins.lower:
+        limits = " and ".join(f"{each:g}" for each in margins.scheme.limits_mm)
+        figures = f"{millimetres(margins.closest_mm)}; could be {millimetres(margins.lower_mm)}"
+        rows += [("Closest", figures), ("Scheme", f"{margins.scheme.name} ({limits} mm)")]
+    if extent_mm:
+        size = f"{margins.tumor_area_mm2:.1f} mm², {extent_mm[0]:.1f} × {extent_mm[1]:.1f} mm"
+        rows.append(("Tumor", size))
+    if by_edge := perimeter.closest_by(perimeter.names) if perimeter else None:
+        nearest = sorted(by_edge.items(), key=lambda item: item[1])
+        rows.append(("Edges", ", ".join(f"{name} {millimetres(mm)}" for name, mm in nearest)))
+    if len(margins.pieces) > 1:
+        pieces = (
+            f"{millimetres(each.closest_mm) if each.tumor_area_mm2 else 'no tumor predicted'} "
+            f"in {each.area_mm2:.0f} mm²"
+            for each in margins.pieces
+        )
+        rows.append(("Pieces", "; ".join(pieces)))
+    if perimeter or margins.unassessed_mm2:
+        areas = (f"{why} {mm2:.1f} mm²" for why, mm2 in margins.unassessed_mm2.items())
+        rows.append(("Unassessed", "; ".join(areas) or "nothing"))
+    return rows
+
+
+def calipers(margins: Margins) -> list[tuple[Approach, str, bool]]:
+    """Each place to mark on the picture, its caption, and whether predicted tumor is there."""
+    closest, lower = margins.closest, margins.lower
+    marks = [(closest, millimetres(closest.distance_mm), True)] if closest else []
+    if lower and margins.finding is Finding.INDETERMINATE:
+        marks.insert(0, (lower, f"{millimetres(lower.distance_mm)}?", False))
+    return marks
