@@ -81,8 +81,9 @@ class SweepRunner:
                 earlier += [self._snap(exposure_ms) for _ in range(frames - 1 - len(earlier))]
                 actual_ms = self._expose(exposure_ms)
                 try:
-                    if heads[index + 1 : index + 2] == [heads[index]]:
-                        self._tune(wavelengths_nm[index + 1])
+                    # After its last band a head makes the slow jump back, ready for next time.
+                    is_last = heads[index + 1 : index + 2] != [heads[index]]
+                    self._tune(wavelengths_nm[heads.index(heads[index]) if is_last else index + 1])
                 finally:
                     # The exposure was good even if the filter has failed since.
                     counts = _mean([*earlier, self._read()], self.saturation_counts)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from hsiscope.acquisition.protocol import Protocol
     from hsiscope.acquisition.rig_settings import DeviceChoice, Kind
     from hsiscope.acquisition.runner import SweepRunner
+    from hsiscope.learning.inference import Predictor
 
 app = typer.Typer()
 
@@ -49,6 +50,26 @@ def _runner(rig_path: Path | None, protocol: "Protocol") -> Iterator["SweepRunne
         yield SweepRunner(rig, protocol)
 
 
+def _predictor_for(
+    runner: "SweepRunner", model: Path | None, calibrated: bool
+) -> "Predictor | None":
+    """The model asked for, which must serve the sweep; or on the simulator the demo, if it does."""
+    from hsiscope.workflows.assessing import DEMO, load_predictor
+    from hsiscope.workflows.scanning import require_model_fits
+
+    if model is None and not (runner.rig.has_stage and calibrated):
+        return None
+    predictor = load_predictor(model or DEMO)
+    try:
+        require_model_fits(predictor.card, runner, calibrated)
+    except ModelError as error:
+        if model:
+            raise
+        note(f"There will be no overlay from the demo model. {error}")
+        return None
+    return predictor
+
+
 @app.command(rich_help_panel="Instruments")
 def scan(
     study: StudyFolder,
@@ -59,6 +80,9 @@ def scan(
     model: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Default: on the simulator, the demo model; else none."),
+    ] = None,
+    normal: Annotated[
+        Path | None, typer.Option(metavar="SCAN", help="This patient's known-normal tissue.")
     ] = None,
     protocol: ProtocolFile = None,
     wavelengths: Sweep = None,
@@ -71,24 +95,22 @@ def scan(
     """Sweep a specimen into a study, and assess it."""
     from hsiscope.study.entries import Subject
     from hsiscope.study.study import Study
-    from hsiscope.workflows.assessing import DEMO, load_predictor
     from hsiscope.workflows.margin_cases import measure_new_scan
-    from hsiscope.workflows.scanning import require_model_fits, scan_specimen
+    from hsiscope.workflows.own_normal import reference_from_scan
+    from hsiscope.workflows.scanning import scan_specimen
     from hsiscope.workflows.simulating import ensure_references, phantom_for
 
     subject = Subject(patient, specimen, face)
     settings = _protocol(protocol, wavelengths, exposure_ms)
     with _runner(rig, settings) as runner, progress_bar() as progress:
-        chosen = model or (DEMO if runner.rig.has_stage and not uncalibrated else None)
-        predictor = load_predictor(chosen) if chosen else None
-        try:
-            if predictor:
-                require_model_fits(predictor.card, runner, not uncalibrated)
-        except ModelError as error:
-            if model:
-                raise
-            note(f"There will be no overlay from the demo model. {error}")
-            predictor = None
+        predictor = _predictor_for(runner, model, not uncalibrated)
+        if normal and not predictor:
+            raise InputError(
+                "--normal needs a model that serves this sweep. Give one with --model."
+            )
+        reference = (
+            reference_from_scan(predictor, normal, patient) if predictor and normal else None
+        )
         opened = Study.open_or_create(study)
         opened.require_takes(runner.rig.simulated)
         try:
@@ -106,6 +128,7 @@ def scan(
             subject,
             predictor,
             calibrated=not uncalibrated,
+            normal=reference,
             truth=truth.labels if truth else None,
             progress=progress,
         )

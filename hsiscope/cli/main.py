@@ -8,9 +8,10 @@ from typing import Annotated
 
 import typer
 
-from hsiscope.cli import files, instruments, margins, models
+from hsiscope.cli import files, histology, instruments, margins, models, spectra
 from hsiscope.core.errors import HsiscopeError
 from hsiscope.core.notices import RESEARCH_USE
+from hsiscope.core.threads import keep_blas_single_threaded
 
 app = typer.Typer(
     help="Hyperspectral imaging of surgical specimens.\n\nWith no command, or with only a cube "
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _group in (instruments, files, models, margins):
+for _group in (instruments, files, models, margins, spectra, histology):
     app.add_typer(_group.app)
 
 
@@ -42,6 +43,7 @@ def _options(
 
 def main() -> None:
     multiprocessing.freeze_support()
+    keep_blas_single_threaded()
     arguments = sys.argv[1:]
     try:
         if _opens_window(arguments):

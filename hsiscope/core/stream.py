@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from hsiscope.core.cube import ALL, Cube, Values
 from hsiscope.core.progress import Progress, silent
+from hsiscope.core.threads import single_threaded_blas
 
 # Small enough for a strip's temporaries to stay in the processor's cache.
 _STRIP_VALUES = 500_000
@@ -59,8 +60,9 @@ class Sink(Protocol):
 def feed_band(cube: Cube, index: int, sinks: Sequence[Sink]) -> None:
     """Pass one band."""
     bands = slice(index, index + 1)
-    for rows in _strips(cube, 1, sinks):
-        _feed(cube, bands, rows, sinks)
+    with single_threaded_blas():
+        for rows in _strips(cube, 1, sinks):
+            _feed(cube, bands, rows, sinks)
 
 
 def feed_cube(
@@ -70,8 +72,10 @@ def feed_cube(
     strips = _strips(cube, cube.shape[0], sinks)
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
     try:
-        for done, _ in enumerate(pool.map(lambda rows: _feed(cube, ALL, rows, sinks), strips), 1):
-            progress(step, done / len(strips))
+        with single_threaded_blas():
+            fed = pool.map(lambda rows: _feed(cube, ALL, rows, sinks), strips)
+            for done, _ in enumerate(fed, 1):
+                progress(step, done / len(strips))
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -1,7 +1,11 @@
 """The model in use, and the analysis process that holds it."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
 from hsiscope.core.cube import CubeInfo
@@ -10,7 +14,22 @@ from hsiscope.core.prediction import Prediction
 from hsiscope.gui.session import Session
 from hsiscope.gui.worker_client import WorkerClient
 from hsiscope.learning.model_card import ModelCard
+from hsiscope.study.entries import id_key
+from hsiscope.workflows.opening import OpenOptions
 from hsiscope_resources import DEMO_MODEL
+
+if TYPE_CHECKING:
+    from hsiscope.learning.own_normal import NormalReference
+
+
+@dataclass(frozen=True)
+class OwnNormal:
+    """Known-normal tissue. `patient` is None for a cube that is in no study."""
+
+    reference: "NormalReference"
+    path: Path
+    patient: str | None
+    is_marked: bool
 
 
 class ActiveModel(QObject):
@@ -30,6 +49,8 @@ class ActiveModel(QObject):
         self.card: ModelCard | None = None
         self.is_loading = False
         self._assessing: int | None = None
+        self._normal: OwnNormal | None = None
+        session.study_changed.connect(self._drop_normal_of_another_study)
 
     @property
     def name(self) -> str:
@@ -43,7 +64,7 @@ class ActiveModel(QObject):
         """Make a model the active one. If it will not load, the one before stays."""
 
         def loaded(card: ModelCard) -> None:
-            self.path, self.card, self.is_loading = path, card, False
+            self.path, self.card, self.is_loading, self._normal = path, card, False, None
             self._session.preferences.set("model", "" if path == DEMO_MODEL else path)
             self.changed.emit()
 
@@ -55,6 +76,33 @@ class ActiveModel(QObject):
         self.is_loading = True
         self.analysis.submit("load_model", path, done=loaded, failed=failed)
         self.changed.emit()
+
+    def use_normal(
+        self, path: Path, options: OpenOptions, mask: NDArray[np.bool_] | None = None
+    ) -> None:
+        """Take a cube, or the part of it in `mask`, as its patient's known-normal tissue."""
+
+        def accepted(made: tuple["NormalReference", str | None]) -> None:
+            self._normal = OwnNormal(made[0], path, made[1], mask is not None)
+            self._session.noted.emit("This patient's scans will be compared with that tissue.")
+            self.changed.emit()
+
+        def refused(error: Exception) -> None:
+            self._session.report(error)
+            self.drop_normal()
+
+        self.analysis.submit("normal_reference", path, options, mask, done=accepted, failed=refused)
+
+    def drop_normal(self) -> None:
+        self._normal = None
+        self.changed.emit()
+
+    def normal_for(self, patient: str | None, path: Path | None = None) -> OwnNormal | None:
+        """The reference, only for its own patient or, outside a study, its own cube."""
+        normal = self._normal
+        if normal and normal.patient and patient:
+            return normal if id_key(normal.patient) == id_key(patient) else None
+        return normal if normal and normal.path == path else None
 
     def why_unfit(self, info: CubeInfo, bands: int, bad_bands: tuple[int, ...] = ()) -> str | None:
         """Why the model cannot assess such a cube. None if it can."""
@@ -81,10 +129,12 @@ class ActiveModel(QObject):
             session.refresh_study()
             self.changed.emit()
 
+        normal = self.normal_for(shown.scan.subject.patient if shown.scan else None, shown.path)
         self._assessing = self.analysis.submit(
             "predict",
             shown.path,
             shown.options,
+            normal and normal.reference,
             done=ended,
             failed=ended,
             progress=session.progressed.emit,
@@ -94,6 +144,12 @@ class ActiveModel(QObject):
     def _cancel_assessing(self) -> None:
         if self._assessing:
             self.analysis.cancel(self._assessing)
+
+    def _drop_normal_of_another_study(self) -> None:
+        # The same id in another study is another patient.
+        normal = self._normal
+        if normal and normal.patient and all(s.path != normal.path for s in self._session.scans):
+            self.drop_normal()
 
     def _reload(self) -> None:
         # Only after a model that had loaded, or one that kills its process would do so for ever.

@@ -5,15 +5,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hsiscope.core.errors import ModelError
 from hsiscope.core.prediction import Prediction
 from hsiscope.learning.model_card import ModelCard
+from hsiscope.learning.own_normal import NormalReference
 from hsiscope.processes.link import Link
 from hsiscope.spectra.picture import Picture
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
 from hsiscope.workflows.assessing import LiveAssessment, load_predictor
 from hsiscope.workflows.opening import OpenOptions, open_file
+from hsiscope.workflows.own_normal import reference_from_scan, scan_in_study
 
 if TYPE_CHECKING:
     from hsiscope.learning.inference import Predictor
@@ -48,10 +53,20 @@ class AnalysisService:
         self._predictor = load_predictor(path)
         return self._predictor.card
 
-    def follow(self, scan: ScanEntry, with_model: bool) -> None:
+    def normal_reference(
+        self, path: Path, options: OpenOptions, mask: NDArray[np.bool_] | None
+    ) -> tuple[NormalReference, str | None]:
+        """The reference, and whose it is if the cube is in a study."""
+        scan = scan_in_study(path)
+        reference = reference_from_scan(self._loaded(), path, None, mask, options)
+        return reference, scan.subject.patient if scan else None
+
+    def follow(self, scan: ScanEntry, with_model: bool, normal: NormalReference | None) -> None:
         """Start on a scan whose sweep has begun."""
         self._live = self._prediction = None
-        self._live = LiveAssessment(scan.path, self._loaded() if with_model else None)
+        self._live = LiveAssessment(
+            scan.path, self._loaded() if with_model else None, normal=normal
+        )
         self._drawn_at_s, self._is_drawn = 0.0, False
 
     def add_band(self) -> BandResult | None:
@@ -76,9 +91,12 @@ class AnalysisService:
         prediction = self._prediction if is_followed else None
         file_results(Study(folder), scan.id, open_file(scan.path), prediction)
 
-    def predict(self, path: Path, options: OpenOptions) -> Prediction:
+    def predict(
+        self, path: Path, options: OpenOptions, normal: NormalReference | None
+    ) -> Prediction:
         """Assess a file. The result is saved with it if it is a scan in a study."""
-        prediction = self._loaded().predict(open_file(path, options).cube, self._link.progress)
+        cube = open_file(path, options).cube
+        prediction = self._loaded().predict(cube, self._link.progress, normal)
         study = Study.holding(path)
         if study and not study.is_read_only and (scan := study.scan_at(path)):
             study.add_prediction(scan.id, prediction)

@@ -15,6 +15,7 @@ from multiprocessing.synchronize import Semaphore
 from typing import Any, Literal
 
 from hsiscope.core.errors import Cancelled, DeviceError, HsiscopeError
+from hsiscope.core.threads import keep_blas_single_threaded
 from hsiscope.processes.channel import Channel
 
 HEARTBEAT_S = 1.0
@@ -143,4 +144,5 @@ def run_worker(
 ) -> None:
     # Ctrl-C reaches every process of a terminal; the window decides what it means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    keep_blas_single_threaded()
     Link(orders, Channel(news, memory, free)).serve(service_name)

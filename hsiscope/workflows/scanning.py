@@ -21,6 +21,7 @@ from hsiscope.workflows.references import planned_info
 if TYPE_CHECKING:
     from hsiscope.learning.inference import Predictor
     from hsiscope.learning.model_card import ModelCard
+    from hsiscope.learning.own_normal import NormalReference
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,15 @@ def scan_specimen(
     predictor: "Predictor | None" = None,
     *,
     calibrated: bool = True,
+    normal: "NormalReference | None" = None,
     truth: LabelImage | None = None,
     progress: Progress = silent,
 ) -> ScanResult:
     """Scan what is under the camera into `study`, with its prediction and quality verdict."""
     if predictor:
         require_model_fits(predictor.card, runner, calibrated)
-    follower = _Follower(predictor, progress, runner.shape[0])
+        predictor.require_takes(normal)
+    follower = _Follower(predictor, normal, progress, runner.shape[0])
     try:
         # Bands wait in the file, so assessment may lag without holding up the sweep.
         with Relay(follower.add, "assessment") as relay:
@@ -82,7 +85,14 @@ def file_results(
 
 
 class _Follower:
-    def __init__(self, predictor: "Predictor | None", progress: Progress, bands: int) -> None:
+    def __init__(
+        self,
+        predictor: "Predictor | None",
+        normal: "NormalReference | None",
+        progress: Progress,
+        bands: int,
+    ) -> None:
+        self._normal = normal
         self._predictor, self._progress, self._bands = predictor, progress, bands
         self.assessment: LiveAssessment | None = None
         self.prediction: Prediction | None = None
@@ -91,7 +101,9 @@ class _Follower:
 
     def add(self, band: Committed) -> None:
         if self.assessment is None:
-            self.assessment = LiveAssessment(band.scan.path, self._predictor, draws=False)
+            self.assessment = LiveAssessment(
+                band.scan.path, self._predictor, draws=False, normal=self._normal
+            )
         self.assessment.add_next_band()
         self.prediction = self.assessment.prediction()
         if self.prediction:

@@ -11,6 +11,8 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
+from hsiscope.core.threads import keep_blas_single_threaded
+
 START = """
 import os
 from PySide6.QtWidgets import QApplication
@@ -55,9 +57,9 @@ class Watch:
 
 def main(folder):
     os.environ["HSISCOPE_HOME"] = str(folder)
-    print(
-        f"window drawn: {best_of_five_s('-c', START):.2f} s (bare Qt: {best_of_five_s('-c', BARE):.2f} s)"
-    )
+    keep_blas_single_threaded()
+    bare_s = best_of_five_s("-c", BARE)
+    print(f"window drawn: {best_of_five_s('-c', START):.2f} s (bare Qt: {bare_s:.2f} s)")
     from PySide6.QtWidgets import QApplication
 
     from hsiscope.gui.main_window import MainWindow
@@ -88,8 +90,8 @@ def main(folder):
         during_ms = watch.stall_ms
         watch.until(lambda: scan.result.text() and scan.scan_button.isEnabled())
         print(
-            f"scan: first band {bands[-91].read_at_s - pressed_s:.2f} s after pressing Scan, overlay "
-            f"{drawn_s - bands[-1].read_at_s:.2f} s after the last band, "
+            f"scan: first band {bands[-91].read_at_s - pressed_s:.2f} s after Scan, "
+            f"overlay {drawn_s - bands[-1].read_at_s:.2f} s after the last band, "
             f"longest stall {max(during_ms, watch.stall_ms):.0f} ms"
         )
 
@@ -98,9 +100,8 @@ def main(folder):
     session.run_task(
         "Exporting", lambda p: export_cube(shown.opened, path, shown.layers, progress=p), id
     )
-    print(
-        f"export: {watch.until(lambda: not session.has_task) - started_s:.2f} s, longest stall {watch.stall_ms:.0f} ms"
-    )
+    ended_s = watch.until(lambda: not session.has_task)
+    print(f"export: {ended_s - started_s:.2f} s, longest stall {watch.stall_ms:.0f} ms")
     started_s = time.perf_counter()
     session.open_cube(session.scans[0].path)
     drawn_s = watch.until(
@@ -109,9 +110,8 @@ def main(folder):
     print(f"opening a scan: {drawn_s - started_s:.2f} s, longest stall {watch.stall_ms:.0f} ms")
     window.close_now()
     print(f"--help: {best_of_five_s('-m', 'hsiscope', '--help'):.2f} s")
-    print(
-        f"info: {best_of_five_s('-m', 'hsiscope', 'info', shown.path):.2f} s (importing numpy: {best_of_five_s('-c', 'import numpy'):.2f} s)"
-    )
+    info_s = best_of_five_s("-m", "hsiscope", "info", shown.path)
+    print(f"info: {info_s:.2f} s (importing numpy: {best_of_five_s('-c', 'import numpy'):.2f} s)")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import tifffile
 
 from hsiscope.acquisition.protocol import write_protocol
 from hsiscope.acquisition.rig_settings import read_rig, write_rig
+from hsiscope.formats.prediction_files import read_prediction
 from hsiscope.study.study import Study
 from tests.bench import SMALL_SWEEP, rig_with
 from tests.drivers.rigs import DEMO_CAMERA
@@ -128,3 +129,11 @@ def test_help_and_info_load_neither_qt_nor_torch(tmp_path):
         imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         assert "typer" in imports
         assert not {"torch", "PySide6", "scipy", "sklearn"} & set(imports.split())
+
+
+def test_own_normal_must_be_the_same_patients(run):
+    normal = run(SCAN.replace("S1", "normal") + " --json")["scan"]
+    assert "from the patient P1, not P2" in run(
+        f"{SCAN} --patient P2 --normal {normal}", fails=True
+    )
+    assert read_prediction(Path(run(f"{SCAN} --normal {normal} --json")["prediction"])).own_normal

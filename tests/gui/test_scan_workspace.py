@@ -4,6 +4,7 @@ import sys
 
 import psutil
 import pytest
+from PySide6.QtCore import Qt
 
 from hsiscope.acquisition.protocol import Protocol, read_protocol
 from hsiscope.acquisition.rig_settings import read_rig
@@ -126,7 +127,7 @@ def test_live_view_follows_the_chosen_band_and_clears_when_stopped(user):
 
 
 def test_changed_settings_call_for_new_references_and_are_remembered(user, tmp_path):
-    window, scan = ready(user, rig_with(), FEW_BANDS)
+    _, scan = ready(user, rig_with(), FEW_BANDS)
     user.click(scan.protocol_button)
     dialog = user.dialog(ProtocolDialog)
     user.type(dialog.listed, "0.55")
@@ -208,3 +209,23 @@ def test_a_missing_rig_file_never_falls_back_to_the_simulator(user, tmp_path):
     scan.bench.use_rig(EXAMPLE_RIGS / "instant.toml")
     user.until(scan.references_button.isEnabled)
     assert scan.rig_problem.isHidden()
+
+
+def test_an_earlier_piece_serves_as_own_normal_for_its_patient_only(user):
+    window, scan = ready(user, rig_with(), SMALL_SWEEP)
+
+    def scan_piece(piece, count):
+        scan.piece.setCurrentIndex(scan.piece.findData(piece))
+        start_scan(user, scan)
+        user.until(lambda: len(window.session.scans) == count and scan.result.text())
+        return window.session.shown.prediction
+
+    assert scan.normal.isHidden()
+    assert not scan_piece("normal", 1).own_normal
+    user.until(scan.normal.isVisible)
+    user.qtbot.keyClick(scan.normal.choice, Qt.Key.Key_Down)
+    user.until(lambda: window.model.normal_for("Demo 1"))
+    assert scan_piece("margin", 2).own_normal
+    user.type(scan.patient, "Someone else")
+    assert scan.normal.isHidden()
+    assert not scan_piece("margin", 3).own_normal

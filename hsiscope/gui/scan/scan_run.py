@@ -33,7 +33,7 @@ class ScanRun(QObject):
     ) -> None:
         super().__init__(session)
         self._session, self._bench, self._analysis = session, bench, model.analysis
-        self._with_model = with_model
+        self._model, self._with_model = model, with_model
         self._folder = bench.study_folder
         self._scan: ScanEntry | None = None
         self._is_whole = self._is_analysis_broken = False
@@ -55,7 +55,14 @@ class ScanRun(QObject):
         scan = self._scan = band.scan
         self._is_whole = band.index + 1 == scan.planned_bands
         if band.index == 0:
-            self._analysis.submit("follow", scan, self._with_model, failed=self._on_analysis_fault)
+            normal = self._model.normal_for(scan.subject.patient)
+            self._analysis.submit(
+                "follow",
+                scan,
+                self._with_model,
+                normal and normal.reference,
+                failed=self._on_analysis_fault,
+            )
             opened = open_file(scan.path, while_recording=True)
             self._session.show(Shown(opened, OpenOptions(), scan, bands_committed=1))
         if not self._is_analysis_broken:

@@ -12,6 +12,7 @@ from hsiscope.core.errors import HsiscopeError
 from hsiscope.core.wavelengths import describe_bands
 from hsiscope.gui import theme
 from hsiscope.gui.model_picker import ModelPicker
+from hsiscope.gui.normal_picker import NormalPicker
 from hsiscope.gui.scan.bench import Bench
 from hsiscope.gui.scan.live_controls import LiveControls
 from hsiscope.gui.scan.rig_actions import RigActions
@@ -128,6 +129,8 @@ class ScanWorkspace(Workspace):
 
     def _scan_card(self) -> Card:
         self.picker = ModelPicker(self.model)
+        self.normal = NormalPicker(self.session, self.model, self.patient.text)
+        self.patient.textChanged.connect(self.normal.refresh)
         self.scan_card = Card("Scan", 4, self.picker.menu_button)
         self.scan_button = button("Scan", None, self._confirm_scan, "Sweep the specimen (F5)")
         self.scan_button.setObjectName("large")
@@ -137,7 +140,12 @@ class ScanWorkspace(Workspace):
         self.model_problem, self.result = Text(), Text()
         self.result.hide()
         self.scan_card.add(
-            self.picker, self.model_problem, self.scan_button, self.scan_activity, self.result
+            self.picker,
+            self.normal,
+            self.model_problem,
+            self.scan_button,
+            self.scan_activity,
+            self.result,
         )
         return self.scan_card
 
@@ -158,7 +166,14 @@ class ScanWorkspace(Workspace):
         self.scan_button.setEnabled(is_free and references is not None and has_ids)
         for widget in (self.rig_button, self.protocol_button):
             widget.setEnabled(bench.task is None)
-        for field in (self.patient, self.specimen, self.face, self.piece, self.picker.menu_button):
+        for field in (
+            self.patient,
+            self.specimen,
+            self.face,
+            self.piece,
+            self.picker.menu_button,
+            self.normal,
+        ):
             field.setEnabled(bench.task != "scan")
         restyle(self.references_button, "primary", references is None)
         restyle(self.scan_button, "primary", references is not None)
