@@ -7,14 +7,34 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QResizeEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPainterPath, QResizeEvent
+from PySide6.QtWidgets import QGraphicsPathItem, QWidget
 
 from hsiscope.gui import theme
 from hsiscope.spectra.picture import Picture
 
 _MARGIN_PX = 12
 _LONGEST_BAR_PX = 150
+_NUMBER_RADIUS_PX = 9
+
+#: (x, y) in the picture's pixels.
+Point = tuple[float, float]
+
+
+class Tool:
+    """Takes over the left button of an `ImageView`. The other buttons then pan."""
+
+    def press(self, at: Point) -> None: ...
+
+    def move(self, at: Point, is_pressed: bool) -> None: ...
+
+    def release(self, at: Point) -> None: ...
+
+    def double_click(self, at: Point) -> None:
+        self.press(at)
+
+    def put_down(self) -> None:
+        """End whatever is under way."""
 
 
 class ImageView(pg.GraphicsView):  # type: ignore[misc]
@@ -39,7 +59,10 @@ class ImageView(pg.GraphicsView):  # type: ignore[misc]
         #: Drawn in the middle while there is no picture.
         self.placeholder = ""
         self._levels = (0, 255)
-        self._corner: QWidget | None = None
+        self._corners: dict[QWidget, bool] = {}
+        self._tool: Tool | None = None
+        self._pan_from = QPointF()
+        self._numbered: dict[int, Point] = {}
         self.setMinimumSize(320, 200)
         self.scene().sigMouseMoved.connect(lambda at: self.hovered.emit(self.pixel_at(at)))
         self.scene().sigMouseClicked.connect(self._on_click)
@@ -68,9 +91,27 @@ class ImageView(pg.GraphicsView):  # type: ignore[misc]
     def fit(self) -> None:
         self.box.enableAutoRange()
 
-    def float_in_corner(self, widget: QWidget) -> None:
-        """Keep a widget over the picture's top right corner."""
-        self._corner = widget
+    def set_tool(self, tool: Tool | None) -> None:
+        earlier, self._tool = self._tool, tool
+        if earlier:
+            earlier.put_down()
+        shapes = Qt.CursorShape
+        self.viewport().setCursor(shapes.CrossCursor if tool else shapes.ArrowCursor)
+
+    def add_path(self, colour: QColor | str, path: QPainterPath | None = None) -> QGraphicsPathItem:
+        """A line over the picture, as wide at any zoom. Take it off with `box.removeItem`."""
+        item = QGraphicsPathItem(path or QPainterPath())
+        item.setPen(pg.mkPen(colour, width=2))
+        self.box.addItem(item, ignoreBounds=True)
+        return item
+
+    def set_numbered(self, points: dict[int, Point]) -> None:
+        self._numbered = points
+        self._repaint()
+
+    def float_in_corner(self, widget: QWidget, *, on_left: bool = False) -> None:
+        """Keep a widget over one of the picture's top corners."""
+        self._corners[widget] = on_left
         widget.setParent(self)
         widget.installEventFilter(self)
 
@@ -113,7 +154,39 @@ class ImageView(pg.GraphicsView):  # type: ignore[misc]
             painter.setFont(self.font())
             painter.setPen(QColor("white"))
             painter.drawText(plate.adjusted(0, 0, 0, -11), Qt.AlignmentFlag.AlignCenter, caption)
+            self._draw_numbers(painter)
         painter.restore()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self._tool is None:
+            super().mousePressEvent(event)
+        elif event.button() == Qt.MouseButton.LeftButton:
+            self._tool.press(self._point_of(event))
+        self._pan_from = event.position()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._tool is None:
+            super().mouseMoveEvent(event)
+            return
+        at = self._point_of(event)
+        if event.buttons() & (Qt.MouseButton.RightButton | Qt.MouseButton.MiddleButton):
+            self.box.translateBy((self._pan_from - event.position()) * self.box.viewPixelSize()[0])
+            self._pan_from = event.position()
+            return
+        self._tool.move(at, bool(event.buttons() & Qt.MouseButton.LeftButton))
+        self.hovered.emit(self.pixel_at(self.mapToScene(event.position().toPoint())))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self._tool is None:
+            super().mouseReleaseEvent(event)
+        elif event.button() == Qt.MouseButton.LeftButton:
+            self._tool.release(self._point_of(event))
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if self._tool is None:
+            super().mouseDoubleClickEvent(event)
+        elif event.button() == Qt.MouseButton.LeftButton:
+            self._tool.double_click(self._point_of(event))
 
     def eventFilter(self, watched: Any, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
@@ -125,8 +198,27 @@ class ImageView(pg.GraphicsView):  # type: ignore[misc]
         self._place_corner()
 
     def _place_corner(self) -> None:
-        if corner := vars(self).get("_corner"):  # the base class resizes before it is set
-            corner.move(self.width() - corner.width() - _MARGIN_PX, _MARGIN_PX)
+        # The base class resizes before the attribute is set.
+        for corner, on_left in vars(self).get("_corners", {}).items():
+            left_px = _MARGIN_PX if on_left else self.width() - corner.width() - _MARGIN_PX
+            corner.move(left_px, _MARGIN_PX)
+
+    def _point_of(self, event: QMouseEvent) -> Point:
+        point = self.box.mapSceneToView(self.mapToScene(event.position().toPoint()))
+        return point.x(), point.y()
+
+    def _draw_numbers(self, painter: QPainter) -> None:
+        """Each number sits beside its point, so as not to hide it."""
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QColor(theme.CANVAS))
+        painter.setBrush(QColor("white"))
+        for number, point in self._numbered.items():
+            at = QPointF(self.mapFromScene(self.box.mapViewToScene(QPointF(*point))))
+            side_px = 2 * _NUMBER_RADIUS_PX
+            plate = QRectF(at.x() + 2, at.y() - side_px - 2, side_px, side_px)
+            painter.drawEllipse(at, 3, 3)
+            painter.drawEllipse(plate)
+            painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, str(number))
 
     def _repaint(self) -> None:
         self.viewport().update()

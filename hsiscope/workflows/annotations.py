@@ -1,0 +1,99 @@
+"""Labels to and from other tools: outlines, and label images."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, PngImagePlugin
+
+from hsiscope.core.errors import InputError
+from hsiscope.core.labels import MAX_CODE, UNLABELLED, Classes, LabelImage
+from hsiscope.formats.files import writing
+from hsiscope.formats.label_image import write_label_tiff
+from hsiscope.formats.outlines import Outlines
+from hsiscope.formats.qupath import write_qupath
+from hsiscope.histology.outlining import GEOJSON_SUFFIXES, overhangs, paint_outlines, trace
+from hsiscope.study.study import require_outside_studies
+from hsiscope.workflows.labelling import with_class
+
+#: Each name in a file of outlines, and the name of its class. None leaves its area unlabelled.
+ClassMap = Mapping[str, str | None]
+
+
+def parse_class_map(items: Iterable[str]) -> ClassMap:
+    """Read items such as `CaP=tumor` and `Ink=none`."""
+    mapped = {}
+    for item in items:
+        name, _, target = (part.strip() for part in item.rpartition("="))
+        if not name or not target:
+            raise InputError(f"Cannot read {item!r}. Write NAME=CLASS, as in CaP=tumor.")
+        mapped[name] = None if target.casefold() == "none" else target
+    return mapped
+
+
+def map_classes(
+    outlines: Outlines, classes: Classes, given: ClassMap
+) -> tuple[Classes, dict[str, int]]:
+    """The classes, with any that are new, and each name's code.
+
+    A name that is not given must be a class's own: what a pathologist meant is never guessed.
+    """
+    listed = ", ".join(map(repr, outlines.names[:20]))
+    if strange := given.keys() - set(outlines.names):
+        raise InputError(f"No outline is called {min(strange)!r}. Their names are {listed}.")
+    classes = outlines.classes or classes
+    known, codes = {each.name.casefold() for each in classes}, {}
+    for name in outlines.names:
+        if name not in given and name.casefold() not in known:
+            raise InputError(
+                f"Say which class the outlines called {name!r} are. The names are {listed}.",
+                f'Use --map "{name}=tumor", or "{name}=none" to leave them unlabelled.',
+            )
+        target = given.get(name, name)
+        classes, codes[name] = with_class(classes, target) if target else (classes, UNLABELLED)
+    return classes, codes
+
+
+def labels_from_outlines(
+    outlines: Outlines, shape: tuple[int, ...], classes: Classes, given: ClassMap
+) -> LabelImage:
+    """From outlines that were drawn on the cube's own picture."""
+    if overhangs(outlines, shape[::-1]):
+        raise InputError(
+            f"The outlines reach well beyond the cube's {shape[0]} x {shape[1]} pixels. If they "
+            "were drawn on a slide, register that slide to the cube.",
+            "See `hsiscope register`.",
+        )
+    classes, codes = map_classes(outlines, classes, given)
+    canvas = np.zeros(shape, np.uint8)
+    paint_outlines(canvas, outlines, codes)
+    return LabelImage(canvas, classes)
+
+
+def export_labels(
+    labels: LabelImage, path: Path, *, source: str, simulated: bool, overwrite: bool = False
+) -> None:
+    """Write QuPath GeoJSON, a TIFF or a palette PNG, as the name's ending says."""
+    suffix, notes = path.suffix.lower(), {"source": source, "simulated": simulated}
+    if suffix not in (*GEOJSON_SUFFIXES, ".tif", ".tiff", ".png"):
+        raise InputError(f"Cannot tell a format from {path.name}. Use .geojson, .tif or .png.")
+    require_outside_studies([path])
+    with writing(path, overwrite=overwrite) as (draft,):
+        if suffix in GEOJSON_SUFFIXES:
+            write_qupath(draft, {c: trace(labels.codes == c.code) for c in labels.classes}, notes)
+        elif suffix == ".png":
+            _write_png(draft, labels, notes)
+        else:
+            write_label_tiff(draft, labels, notes)
+
+
+def _write_png(path: Path, labels: LabelImage, notes: Mapping[str, object]) -> None:
+    palette, text = np.zeros((MAX_CODE + 1, 3), np.uint8), PngImagePlugin.PngInfo()
+    for each in labels.classes:
+        palette[each.code] = each.colour
+    names = ",".join(f"{each.code}={each.name}:{each.role}" for each in labels.classes)
+    for key, value in {"classes": names, **notes}.items():
+        text.add_text(key, str(value))
+    image = Image.fromarray(labels.codes)
+    image.putpalette(palette.tobytes())
+    image.save(path, "PNG", pnginfo=text)
