@@ -22,6 +22,7 @@ from hsiscope.core.notices import RESEARCH_USE
 from hsiscope.gui import theme
 from hsiscope.gui.active_model import ActiveModel
 from hsiscope.gui.file_actions import FileActions
+from hsiscope.gui.margins.workspace import MarginsWorkspace
 from hsiscope.gui.review.workspace import ReviewWorkspace
 from hsiscope.gui.scan.workspace import ScanWorkspace
 from hsiscope.gui.session import Session
@@ -34,6 +35,7 @@ from hsiscope_resources import ICON
 
 WORKSPACES: tuple[type[Workspace], ...] = (
     ScanWorkspace,
+    MarginsWorkspace,
     ReviewWorkspace,
 )
 

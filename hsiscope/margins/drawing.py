@@ -23,9 +23,13 @@ NEAREST = "#ff3df2"
 BETWEEN = "#ff9a1f"
 FARTHEST = "#4cb8ff"
 UNMEASURED = "#c8cdd5"
+#: RGBA, from 0 to 1 and from 0 to 255.
+TUMOR_FILL = (1.0, 0.84, 0.04, 0.22)
+PROBABILITY_ENDS = ((10, 40, 110, 215), (255, 214, 10, 235))
 
 _DRAWN_ACROSS_PX = 480
 _MOST_LOOPS = 400
+_SMALLEST_HOLE_CELLS = 80
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,7 @@ def probability_rgba(tissue_map: TissueMap) -> NDArray[np.uint8] | None:
     if tissue_map.malignancy is None:
         return None
     levels = (tissue_map.malignancy.clip(0, 1) * 254 + 1).astype(np.uint8) * tissue_map.tissue
-    table = np.linspace((10, 40, 110, 215), (255, 214, 10, 235), 256).astype(np.uint8)
+    table = np.linspace(*PROBABILITY_ENDS, 256).astype(np.uint8)
     table[0] = 0
     return np.asarray(table.take(levels, axis=0))
 
@@ -155,8 +159,12 @@ def _longest_loops(starts: Indices) -> list[Indices]:
 
 
 def _loops(mask: Mask, step: int) -> list[Points]:
-    """Traced on a coarser grid, on which the smallest island still shows."""
-    points, starts = trace_loops(_pooled(mask, step))
+    """Traced on a coarser grid, on which the smallest island still shows but pinholes do not."""
+    pooled = _pooled(mask, step)
+    gaps, _ = ndimage.label(np.pad(~pooled, 1, constant_values=True))
+    is_pinhole = np.bincount(gaps.ravel()) < _SMALLEST_HOLE_CELLS
+    is_pinhole[gaps[0, 0]] = False
+    points, starts = trace_loops(pooled | is_pinhole.take(gaps[1:-1, 1:-1]))
     points = points * step + (step - 1) / 2
     return [
         points[np.append(loop[:: 1 + (len(loop) > 16)], loop[0])] for loop in _longest_loops(starts)

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import ConvexHull, KDTree, distance
 
 from hsiscope.margins.edge_names import EdgeNames, name_edges
 from hsiscope.margins.findings import RULES, Rules, find_doubt, find_tumor
@@ -26,6 +25,8 @@ class _Reach:
     """How far each point of an outline is from a region of the same piece."""
 
     def __init__(self, outline: Outline, region: Mask) -> None:
+        from scipy.spatial import KDTree
+
         self._outline = outline
         rim = region.copy()
         rim[1:-1, 1:-1] &= ~(
@@ -178,6 +179,8 @@ def _pieces_to_list(outline: Outline, sure: _Reach, possible: _Reach) -> list[in
 
 
 def _extent_mm(rim: Points, pixel_mm: float) -> tuple[float, float] | None:
+    from scipy.spatial import ConvexHull, distance
+
     if not len(rim):
         return None
     hull = ConvexHull((rim[:, None] + _HALF_STEPS).reshape(-1, 2))

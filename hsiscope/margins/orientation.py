@@ -5,14 +5,17 @@ which is the face as the camera sees it: nothing is ever mirrored or turned.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
+MAX_NAME_CHARACTERS = 40
+
 Point = tuple[float, float]
-Name = Annotated[str, Field(max_length=40)]
+Name = Annotated[str, Field(max_length=MAX_NAME_CHARACTERS)]
 Side = Literal["", "left", "right", "midline"]
 
 _AXES = (
@@ -65,6 +68,12 @@ class EdgeMark(_Recorded):
     end: Point
     name: Name = ""
     is_surgical: bool = True
+
+    @classmethod
+    def along(cls, path: Sequence[Point], name: str, is_surgical: bool) -> Self:
+        way = np.append(0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
+        row, col = (float(np.interp(way[-1] / 2, way, axis)) for axis in np.transpose(path))
+        return cls(start=path[0], via=(row, col), end=path[-1], name=name, is_surgical=is_surgical)
 
 
 class Orientation(_Recorded):

@@ -1,5 +1,6 @@
 """Laying one face's result out on a page, with no display."""
 
+import logging
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -16,11 +17,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, PathPatch
+from matplotlib.path import Path as CurvePath
 from numpy.typing import NDArray
 
 from hsiscope.core.notices import RESEARCH_USE
-from hsiscope.margins.drawing import Drawing, Strip, Style, round_length_mm
+from hsiscope.margins.drawing import TUMOR_FILL, TUMOR_STYLE, Drawing, Strip, Style, round_length_mm
 from hsiscope.margins.orientation import Orientation
 from hsiscope.margins.result import Margins
 from hsiscope.margins.wording import SCOPE, calipers
@@ -34,6 +36,9 @@ _LEAST_PICTURE_HEIGHT = 170
 _INK, _MUTED, _STAGE = "#15181d", "#5a6270", "#0d0f12"
 _FONT = "DejaVu Sans"
 _HALO = [patheffects.withStroke(linewidth=2.5, foreground="black")]
+
+# It warns whenever a font for another script has no bold.
+logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,6 +213,9 @@ class _Sheet:
         row, col = (rows.start + rows.stop) / 2, (cols.start + cols.stop) / 2
         axes.set_xlim(col - width / 2 * px_per_point, col + width / 2 * px_per_point)
         axes.set_ylim(row + height / 2 * px_per_point, row - height / 2 * px_per_point)
+        if loops := page.drawing.lines.get(TUMOR_STYLE):
+            inside = CurvePath.make_compound_path(*(CurvePath(each[:, ::-1]) for each in loops))
+            axes.add_artist(PathPatch(inside, fc=TUMOR_FILL, lw=0))
         for style, lines in page.drawing.lines.items():
             axes.add_collection(_lines(style, [each[:, ::-1] for each in lines]), autolim=False)
         for marker in page.orientation.markers:

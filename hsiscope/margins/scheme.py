@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from hsiscope.core.errors import InputError
 from hsiscope.formats.toml_settings import read_settings, validated, write_settings
+from hsiscope.margins.orientation import MAX_NAME_CHARACTERS
 
 FORMAT_VERSION = 1
 
@@ -28,7 +29,7 @@ class Scheme(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
-    name: Annotated[str, Field(min_length=1, max_length=40)] = "Custom"
+    name: Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARACTERS)] = "Custom"
     limits_mm: Annotated[tuple[Limit, ...], Field(min_length=1, max_length=2)]
     upper_limit_is_far: bool = False
 
@@ -59,6 +60,9 @@ class Scheme(BaseModel):
         near, *others = self.limits_mm
         step = 0 if self.upper_limit_is_far else 0.1
         return tuple(each - 1e-7 for each in (near, *(far + step for far in others)))
+
+    def describe(self) -> str:
+        return f"{self.name} ({' and '.join(f'{each:g}' for each in self.limits_mm)} mm)"
 
     def category(self, distance_mm: float) -> int:
         return sum(distance_mm >= start for start in self.starts_mm)

@@ -76,9 +76,13 @@ def distance_rows(margins: Margins) -> list[tuple[str, str]]:
     """The rest of the figures, each with a short label."""
     perimeter, extent_mm, rows = margins.perimeter, margins.tumor_extent_mm, []
     if margins.lower:
-        limits = " and ".join(f"{each:g}" for each in margins.scheme.limits_mm)
-        figures = f"{millimetres(margins.closest_mm)}; could be {millimetres(margins.lower_mm)}"
-        rows += [("Closest", figures), ("Scheme", f"{margins.scheme.name} ({limits} mm)")]
+        least, closest = millimetres(margins.lower_mm), millimetres(margins.closest_mm)
+        figures = (
+            f"{closest} predicted; at the least {least}"
+            if margins.closest
+            else f"none predicted; at the least {least}"
+        )
+        rows += [("Closest", figures), ("Scheme", margins.scheme.describe())]
     if extent_mm:
         size = f"{margins.tumor_area_mm2:.1f} mm², {extent_mm[0]:.1f} × {extent_mm[1]:.1f} mm"
         rows.append(("Tumor", size))

@@ -49,6 +49,10 @@ class MarginNotes:
     def correction(self) -> LabelImage | None:
         return self.review.labels if self.review else None
 
+    @property
+    def has_draft(self) -> bool:
+        return self.review is not None and not self.review.name
+
 
 def scans_of_specimen(study: Study, scan: ScanEntry) -> list[ScanEntry]:
     """Every face and view, oldest first."""
@@ -86,7 +90,7 @@ def save_notes(study: Study, scan: ScanEntry, before: MarginNotes, after: Margin
         _add(study, scan, "specimen", after.details, revision=revision)
     if after.orientation != before.orientation:
         _add(study, scan, "orientation", after.orientation)
-    if after.review is not before.review and (after.review is None or after.review.name):
+    if after.review is not before.review and not after.has_draft:
         _save_review(study, scan, after.review)
 
 

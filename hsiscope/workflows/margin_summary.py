@@ -87,16 +87,26 @@ def face_text(face: str) -> str:
 
 
 def summarise(case: Case, progress: Progress = silent) -> Summary | None:
-    """`case` stands for its own scan; the others are measured by its scheme and details."""
+    return summary_of(case, other_views(case, progress))
+
+
+def other_views(case: Case, progress: Progress = silent) -> tuple[View, ...]:
+    """The specimen's other scans, measured by this one's scheme and details."""
     study, scan = case.source.study, case.source.scan
     if study is None or scan is None:
-        return None
-    others = [each for each in scans_of_specimen(study, scan) if each.id != scan.id]
-    views = [_view(scan, case)]
+        return ()
+    others, views = [each for each in scans_of_specimen(study, scan) if each.id != scan.id], []
     for done, each in enumerate(others):
         progress("Measuring the other faces", done / len(others))
         views.append(_measured_view(study, each, case))
-    views.sort(key=lambda each: each.concern)
+    return tuple(views)
+
+
+def summary_of(case: Case, others: tuple[View, ...]) -> Summary | None:
+    """None for a file that no study holds."""
+    if case.source.scan is None:
+        return None
+    views = sorted([_view(case.source.scan, case), *others], key=lambda each: each.concern)
     unscanned = [
         face for face in case.notes.details.faces if not any(same_name(face, v.face) for v in views)
     ]

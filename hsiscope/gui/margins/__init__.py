@@ -1,0 +1,1 @@
+"""The Margins workspace, and the surgeon's full screen."""
