@@ -1,5 +1,6 @@
 """Commands that read and convert cubes."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,13 +8,15 @@ import typer
 
 from hsiscope.cli.console import note, progress_bar, report
 from hsiscope.cli.options import AsJson, ClassNames, Overwrite, reads_cubes
+from hsiscope.core.errors import InputError
 
 if TYPE_CHECKING:
-    from hsiscope.workflows.opening import OpenOptions
+    from hsiscope.core.labels import LabelImage
+    from hsiscope.workflows.opening import OpenedCube, OpenOptions
 
 app = typer.Typer()
 
-CubeFile = Annotated[Path, typer.Argument(metavar="CUBE", help="The cube's file.")]
+CubeFile = Annotated[Path, typer.Argument(metavar="CUBE", help="The cube's file or folder.")]
 
 
 @app.command(rich_help_panel="Files")
@@ -44,6 +47,8 @@ def info(
         "simulated": about.simulated,
         "complete": about.complete,
         "references": opened.references,
+        "bad_bands": opened.cube.bad_bands,
+        "remarks": opened.sources[0].remarks,
         "stored": None,
     }
     flags = ["simulated"] * about.simulated + ["INCOMPLETE"] * (not about.complete)
@@ -55,6 +60,9 @@ def info(
         f"Values       {'reflectance' if about.kind == 'reflectance' else 'as stored'}"
         f" ({values['dtype']} in the file)",
     ]
+    if opened.references:
+        lines.append(f"References   {', '.join(each.name for each in opened.references)}")
+    lines += advice_on(opened)
     if pixel:
         opened.cube.require_pixel(*pixel)
         columns = {"stored": opened.raw.stored[:, pixel[0], pixel[1]].tolist()}
@@ -72,30 +80,79 @@ def info(
 @reads_cubes
 def export(
     options: "OpenOptions",
-    cube: CubeFile,
-    out: Annotated[Path, typer.Argument(metavar="OUT", help="NAME.ome.tif, or NAME.hdr for ENVI.")],
+    cube: Annotated[Path, typer.Argument(metavar="CUBE", help="A cube, or a whole study.")],
+    out: Annotated[
+        Path,
+        typer.Argument(
+            metavar="OUT", help="NAME.ome.tif, .hdr (ENVI), .mat or .png. For a study, a folder."
+        ),
+    ],
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Labels, in place of the cube's own.")
     ] = None,
     classes: ClassNames = None,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="Counts and their references, not reflectance.")
+    ] = False,
+    identified: Annotated[
+        bool, typer.Option("--identified", help="Keep ids, dates, the operator and typed text.")
+    ] = False,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a cube as OME-TIFF or ENVI, with its wavelengths, labels and prediction."""
-    from hsiscope.core.labels import parse_classes
-    from hsiscope.formats.label_image import read_labels
-    from hsiscope.formats.readers import likely_references
-    from hsiscope.workflows.exporting import export_cube
+    """Write a cube with its labels, prediction and margins, or a study as a training set.
+
+    Exports are de-identified unless --identified is given.
+    """
+    from hsiscope.study.study import Study, is_study
+    from hsiscope.workflows.releasing import ExportOptions, export_shown
     from hsiscope.workflows.viewing import load_for_viewing
 
+    how = ExportOptions(raw, identified, overwrite)
+    privacy = "identified" if identified else "de-identified"
+    if is_study(cube):
+        from hsiscope.workflows.training_set import export_training_set
+
+        if labels or options != type(options)():
+            raise InputError("A study's scans have their own labels, references and wavelengths.")
+        with progress_bar() as progress:
+            table, count = export_training_set(Study(cube), out, how, progress)
+        values = {"out": out, "table": table, "scans": count, "identified": identified}
+        report(as_json, values, f"Wrote {count} labelled scans and {table} ({privacy}).")
+        return
     shown = load_for_viewing(cube, options)
-    opened, layers = shown.opened, shown.layers
-    if labels:
-        layers["labels"] = read_labels(labels, parse_classes(classes) if classes else None)
+    shown = replace(shown, labels=given_labels(labels, classes) or shown.labels)
     with progress_bar() as progress:
-        files = export_cube(opened, out, layers, overwrite=overwrite, progress=progress)
-    kind = opened.cube.info.kind
-    if kind != "reflectance" and (beside := likely_references(cube)):
-        note(f'For reflectance, add --dark "{beside[0]}" --white "{beside[1]}".')
-    what = ", ".join(["reflectance" if kind == "reflectance" else "values as stored", *layers])
-    report(as_json, {"out": out, "files": files, "kind": kind}, f"Wrote {out} ({what}).")
+        files = export_shown(shown, out, how, progress)
+    for line in advice_on(shown.opened):
+        note(line)
+    kind = (shown.opened.raw if raw else shown.opened.cube).info.kind
+    held = ["reflectance" if kind == "reflectance" else "values as stored", *shown.layers, privacy]
+    values = {"out": out, "files": files, "kind": kind, "identified": identified}
+    report(as_json, values, f"Wrote {out} ({', '.join(held)}).")
+
+
+def given_labels(path: Path | None, classes: str | None) -> "LabelImage | None":
+    from hsiscope.core.labels import parse_classes
+    from hsiscope.formats.label_image import read_labels
+
+    return read_labels(path, parse_classes(classes) if classes else None) if path else None
+
+
+def advice_on(opened: "OpenedCube") -> list[str]:
+    """What was assumed in opening a cube, and the options that supply what it lacks."""
+    from hsiscope.formats.readers import likely_references
+
+    about, lines = opened.cube.info, list(opened.sources[0].remarks)
+    if about.wavelengths_nm is None:
+        lines.append("It gives no wavelengths in nm. Supply them with --wavelengths.")
+    if about.pixel_size_um is None:
+        lines.append("It gives no pixel size. Supply it with --pixel-size-um.")
+    if about.kind != "reflectance":
+        pair = likely_references(opened.files[0])
+        lines.append(
+            f'For reflectance, add --dark "{pair[0]}" --white "{pair[1]}".'
+            if pair
+            else "For raw counts, give --dark and --white; if it is calibrated, --reflectance."
+        )
+    return lines

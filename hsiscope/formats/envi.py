@@ -37,6 +37,11 @@ def find_header(path: Path) -> Path | None:
     return next(iter(beside(path, [path.name + ".hdr", path.stem + ".hdr"])), None)
 
 
+def data_files(header_path: Path) -> list[Path]:
+    """The files beside a header that could be its data."""
+    return beside(header_path, [header_path.stem + suffix for suffix in _DATA_SUFFIXES])
+
+
 def read_envi(path: Path, hints: Hints) -> Source:
     """Open either file of a pair."""
     header_path = find_header(path) or path
@@ -180,10 +185,11 @@ def _map_data(
     offset = header.whole_number("header offset", 0)
     described = offset + math.prod(shape) * dtype.itemsize
 
-    names = [header_path.stem + suffix for suffix in _DATA_SUFFIXES]
-    found = [data_path] if data_path else beside(header_path, names)
+    found = [data_path] if data_path else data_files(header_path)
     if not found:
-        raise InputError(f"Its data file is missing. Put {names[0]} (or .dat, .raw) beside it.")
+        raise InputError(
+            f"Its data file is missing. Put {header_path.stem}.img (or .dat, .raw) beside it."
+        )
     data_path = next((path for path in found if path.stat().st_size == described), found[0])
     if data_path.stat().st_size > described:
         raise InputError(

@@ -213,7 +213,7 @@ def _reference_names(shapes: Mapping[str, object]) -> list[str]:
 def _wavelength_lists(
     path: Path, variables: Variables, shape: tuple[int, ...]
 ) -> list[Wavelengths]:
-    """Vectors as long as an axis whose names say that they are wavelengths, or else that look it."""
+    """Vectors as long as an axis that are named as wavelengths, or else as bands and look it."""
     named, unnamed = [], []
     for name, each in variables.items():
         is_vector = each.ndim and each.size == max(each.shape) > 1 and each.size in shape

@@ -54,6 +54,12 @@ def cubes_in(folder: Path) -> list[Path]:
     ]
 
 
+def is_band_folder(folder: Path) -> bool:
+    """Pictures beside a cube of another format are its previews, not bands."""
+    only_tiffs = all(each.suffix.lower() in tiff_stack.SUFFIXES for each in cubes_in(folder))
+    return only_tiffs and bool(band_files(folder))
+
+
 def likely_references(path: Path) -> tuple[Path, Path] | None:
     """The one dark and one white file beside a cube."""
     others = cubes_in(path.parent)
@@ -64,12 +70,9 @@ def likely_references(path: Path) -> tuple[Path, Path] | None:
 
 def _read_folder(folder: Path, hints: Hints) -> Source:
     cubes = capture.specim_cubes(folder)
-    if not cubes:
-        listed = cubes_in(folder)
-        cubes = [each for each in listed if not capture.is_side_file(each)]
-        only_tiffs = all(each.suffix.lower() in tiff_stack.SUFFIXES for each in listed)
-        if only_tiffs and (files := band_files(folder)):
-            return read_band_folder(files)
+    if not cubes and is_band_folder(folder):
+        return read_band_folder(band_files(folder))
+    cubes = cubes or [each for each in cubes_in(folder) if not capture.is_side_file(each)]
     if len(cubes) != 1:
         names = ", ".join([each.name for each in cubes[:4]] + ["…"] * (len(cubes) > 4))
         raise InputError(

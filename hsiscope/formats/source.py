@@ -63,7 +63,7 @@ class Source:
 
 def chosen_name(shapes: Mapping[str, Sequence[int]], variable: str | None) -> str:
     """The array that the user named, or the only one."""
-    if variable in shapes:
+    if variable is not None and variable in shapes:
         return variable
     if not shapes:
         raise InputError("It holds no three-dimensional array of numbers, so it is not a cube.")

@@ -3,10 +3,12 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from hsiscope.formats.files import read_text
 
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _DECIMAL = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 
 
@@ -19,6 +21,18 @@ def read_table(path: Path) -> list[list[str]]:
     )
     rows = csv.reader(io.StringIO("\n".join(lines)), delimiter=separator, skipinitialspace=True)
     return [cells for row in rows if any(cells := [cell.strip() for cell in row])]
+
+
+def write_table(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    """Write a CSV in which a spreadsheet runs no text as a formula."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(
+            [
+                f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA) else cell
+                for cell in row
+            ]
+            for row in rows
+        )
 
 
 def to_number(cell: str) -> float | None:

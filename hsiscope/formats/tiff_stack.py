@@ -80,11 +80,9 @@ def own_extras(tiff: tifffile.TiffFile) -> dict[str, Any]:
 def series_array(tiff: tifffile.TiffFile, index: int) -> NDArray[Any]:
     """Mapped from the file if it lies there in one piece, and otherwise decoded."""
     series = tiff.series[index]
-    if series.dataoffset is not None:
+    if series.dataoffset is not None and not series.is_multifile:
         dtype = series.dtype.newbyteorder(tiff.byteorder)
-        return map_array(
-            Path(series.parent.filehandle.path), dtype, series.shape, series.dataoffset
-        )
+        return map_array(Path(tiff.filehandle.path), dtype, series.shape, series.dataoffset)
     return series.asarray(out=array_to_decode_into(series.shape, series.dtype)).reshape(
         series.shape
     )

@@ -52,7 +52,7 @@ class ReferenceEntry:
 
 @dataclass(frozen=True)
 class ScanEntry:
-    """One sweep or imported cube. `bands` is None while it is under way, or if its program was killed."""
+    """A sweep or an import. `bands` is None while it is under way, or if its program died."""
 
     id: str
     path: Path

@@ -42,7 +42,7 @@ def _keys(scan: ScanEntry) -> list[str]:
 
 
 def _known(query: Query) -> dict[str, str]:
-    return {key: pseudonym for key, pseudonym in query("SELECT key, pseudonym FROM pseudonyms")}
+    return dict(map(tuple, query("SELECT key, pseudonym FROM pseudonyms")))
 
 
 def _codes(study: Study, keys: Iterable[str]) -> dict[str, str]:

@@ -41,15 +41,23 @@ def export_cube(
         envi.write_envi(opened.cube, path, layers, overwrite, progress)
         return files
     annotations = Annotations(layers, prediction, notes or {})
-    parts = (annotations.images(), annotations.to_json(), progress)
     with writing(path, overwrite=overwrite) as (draft,):
-        if raw:
-            write_raw_ome_tiff(draft, [each.cube for each in opened.sources], *parts)
-        elif path.suffix.lower() == ".mat":
-            write_matlab(draft, opened.cube, *parts)
+        if path.suffix.lower() == ".mat":
+            write_matlab(draft, opened.cube, annotations.images(), annotations.to_json(), progress)
         else:
-            write_ome_tiff(draft, opened.cube, *parts)
+            write_annotated(draft, opened, annotations, raw, progress)
     return files
+
+
+def write_annotated(
+    path: Path, opened: OpenedCube, annotations: Annotations, raw: bool, progress: Progress
+) -> None:
+    """One OME-TIFF with everything in it."""
+    parts = (annotations.images(), annotations.to_json(), progress)
+    if raw:
+        write_raw_ome_tiff(path, [each.cube for each in opened.sources], *parts)
+    else:
+        write_ome_tiff(path, opened.cube, *parts)
 
 
 def checked_outputs(opened: OpenedCube, path: Path, layers: Sequence[str], raw: bool) -> list[Path]:

@@ -1,8 +1,10 @@
 """Bringing a cube from another program into a study, as a scan."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from hsiscope.core.errors import InputError, StudyError
 from hsiscope.core.labels import LabelImage
@@ -18,6 +20,10 @@ from hsiscope.workflows.viewing import load_for_viewing, require_fits
 
 class AlreadyImported(StudyError):
     """The study holds this very cube, perhaps under another name."""
+
+    def __init__(self, path: Path, scan: ScanEntry) -> None:
+        super().__init__(f"{path.name} is already in the study, as {scan.subject.describe()}.")
+        self.scan = scan
 
 
 def import_cube(
@@ -47,9 +53,7 @@ def import_cube(
     is_own = path.resolve().is_relative_to(study.folder) and shown.scan
     earlier = shown.scan if is_own else study.scan_imported_from(fingerprint)
     if earlier and not (earlier.is_trashed and again_if_trashed):
-        raise AlreadyImported(
-            f"{path.name} is already in the study, as {earlier.subject.describe()}."
-        )
+        raise AlreadyImported(path, earlier)
 
     # Named by their content, so that the captures of one sitting share one copy.
     shared = [
@@ -76,10 +80,14 @@ def import_cube(
         source=path.name,
         fingerprint=fingerprint,
     )
-    if labels:
-        study.add_labels(scan_id, labels, source="import")
     if shown.prediction:
         study.add_prediction(scan_id, shown.prediction)
+    if shown.quality:
+        study.add_quality(scan_id, shown.quality)
+    if carried := shown.exported_notes.get("margin_notes"):
+        _keep_margin_notes(study, study.scan(scan_id), carried, shown.exported_correction)
+    if labels:
+        study.add_labels(scan_id, labels, source="import")
     return study.scan(scan_id)
 
 
@@ -87,6 +95,18 @@ def id_from_name(path: Path) -> str:
     """A file's or a folder's name as a specimen's id."""
     stem = path.name if path.is_dir() else path.stem.removesuffix(".ome")
     return "".join(filter(str.isprintable, stem)).strip()[:MAX_ID_CHARACTERS] or "unnamed"
+
+
+def _keep_margin_notes(
+    study: Study, scan: ScanEntry, carried: Mapping[str, Any], correction: LabelImage | None
+) -> None:
+    """The study's own scheme stays, and so does what it knows of the specimen."""
+    from hsiscope.workflows.carried_notes import notes_from_json
+    from hsiscope.workflows.margin_notes import MarginNotes, load_notes, save_notes
+
+    before, after = load_notes(study, scan), notes_from_json(carried, correction)
+    details = after.details if before.details == MarginNotes().details else before.details
+    save_notes(study, scan, before, replace(after, scheme=before.scheme, details=details))
 
 
 def _reference_name(reference: Source, role: str) -> str:

@@ -25,6 +25,7 @@ from hsiscope.margins.tissue_map import TissueMap
 from hsiscope.spectra.quality import Quality, judge_scan
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
+from hsiscope.workflows.carried_notes import notes_from_json
 from hsiscope.workflows.margin_notes import MarginNotes, Review, load_notes
 from hsiscope.workflows.opening import OpenOptions, open_file
 from hsiscope.workflows.viewing import Shown, load_for_viewing
@@ -43,6 +44,8 @@ class Source:
     scan: ScanEntry | None = None
     quality: Quality | None = None
     is_complete: bool = True
+    #: The notes that came in an export, which has no study to keep them.
+    carried_notes: MarginNotes = field(default_factory=MarginNotes)
 
     @property
     def title(self) -> str:
@@ -98,9 +101,9 @@ class Case:
         review = self.review
         if review is None:
             return ""
-        if review.at is None:
-            return "The correction is not saved yet."
         verb = "corrected" if review.labels else "confirmed"
+        if review.at is None:  # a de-identified export keeps no date
+            return f"Outline {verb}." if review.name else "The correction is not saved yet."
         return f"Outline {verb} by {review.name}, {review.at.astimezone():%Y-%m-%d %H:%M}."
 
     def to_json(self, *, with_names: bool, with_pieces: bool = True) -> dict[str, Any]:
@@ -139,7 +142,7 @@ def measure(
     """With no notes, those in the source's study are used. `earlier` saves tracing it again."""
     if notes is None:
         study, scan = source.study, source.scan
-        notes = load_notes(study, scan) if study and scan else MarginNotes()
+        notes = load_notes(study, scan) if study and scan else source.carried_notes
     prediction = source.prediction
     if prediction is None or prediction.threshold in (None, threshold) or notes.correction:
         threshold = None
@@ -163,7 +166,7 @@ def measure(
 def source_of(shown: Shown) -> Source:
     """A calibrated cube whose quality is not on record yet is judged here."""
     opened, scan = shown.opened, shown.scan
-    info, quality = opened.cube.info, scan.quality if scan else None
+    info, quality = opened.cube.info, shown.quality
     if quality is None and opened.references and info.wavelengths_nm and shown.prediction:
         quality = judge_scan(opened.raw, opened.cube)
     return Source(
@@ -175,6 +178,9 @@ def source_of(shown: Shown) -> Source:
         scan=scan,
         quality=quality,
         is_complete=info.complete,
+        carried_notes=notes_from_json(
+            shown.exported_notes.get("margin_notes"), shown.exported_correction
+        ),
     )
 
 

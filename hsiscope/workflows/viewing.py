@@ -14,6 +14,7 @@ from hsiscope.formats.annotations import Annotations, read_annotations
 from hsiscope.formats.label_image import read_labels
 from hsiscope.formats.prediction_files import read_prediction
 from hsiscope.spectra.picture import Picture
+from hsiscope.spectra.quality import Quality
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
 from hsiscope.workflows.opening import OpenedCube, OpenOptions, open_file
@@ -36,10 +37,16 @@ class Shown:
     bands_committed: int | None = None
     #: The margins and provenance that an export carries, as plain JSON.
     exported_notes: Mapping[str, Any] = field(default_factory=dict)
+    exported_correction: LabelImage | None = None
 
     @property
     def path(self) -> Path:
         return self.opened.path
+
+    @property
+    def quality(self) -> Quality | None:
+        exported = self.exported_notes.get("quality")
+        return self.scan.quality if self.scan else exported and Quality.from_json(exported)
 
     @property
     def bands(self) -> int:
@@ -71,6 +78,7 @@ def load_for_viewing(path: Path, options: OpenOptions | None = None) -> Shown:
         prediction=held.prediction,
         exported_prediction=held.layers.get("prediction"),
         exported_notes=held.notes,
+        exported_correction=held.layers.get("correction"),
     )
 
 
