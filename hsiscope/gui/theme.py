@@ -59,6 +59,7 @@ QPushButton#large {{ font-size: 12pt; padding: 9px; }}
 QLineEdit {{ background: {CANVAS}; border: 1px solid {LINE}; border-radius: 5px; padding: 4px; }}
 QLineEdit:focus {{ border-color: {ACCENT}; }}
 QComboBox, QAbstractSpinBox {{ min-height: 24px; }}
+QCheckBox::indicator:unchecked {{ border: 1px solid {DISABLED}; width: 12px; height: 12px; }}
 QAbstractSpinBox QLineEdit, QComboBox QLineEdit {{ border: none; padding: 0; }}
 QTreeView, QListView, QTableView {{ background: {PANEL}; border: none; outline: none; }}
 QTreeView::item {{ padding: 3px 0; }}
