@@ -8,7 +8,16 @@ from typing import Annotated
 
 import typer
 
-from hsiscope.cli import files, histology, instruments, margins, models, spectra, validation
+from hsiscope.cli import (
+    files,
+    histology,
+    instruments,
+    margins,
+    models,
+    spectra,
+    studies,
+    validation,
+)
 from hsiscope.core.errors import HsiscopeError
 from hsiscope.core.notices import RESEARCH_USE
 from hsiscope.core.threads import keep_blas_single_threaded
@@ -20,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _group in (instruments, files, models, validation, margins, spectra, histology):
+for _group in (instruments, files, studies, models, validation, margins, spectra, histology):
     app.add_typer(_group.app)
 
 
