@@ -7,7 +7,16 @@ import typer
 
 from hsiscope.cli.console import progress_bar, report
 from hsiscope.cli.options import AsJson, ClassNames, Overwrite, Seed, reads_cubes
-from hsiscope.cli.training_options import Bands, Changes, Data, Minutes, RecipeName, Use, job_for
+from hsiscope.cli.training_options import (
+    Bands,
+    Changes,
+    ClusterAddress,
+    Data,
+    Minutes,
+    RecipeName,
+    Use,
+    job_for,
+)
 
 if TYPE_CHECKING:
     from hsiscope.workflows.opening import OpenOptions
@@ -77,6 +86,7 @@ def predict(
         Path | None,
         typer.Option(metavar="CUBE", help="A scan of the same patient's known-normal tissue."),
     ] = None,
+    cluster: ClusterAddress = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
@@ -85,7 +95,14 @@ def predict(
 
     with progress_bar() as progress:
         written = predict_files(
-            cubes, model, out, options, normal=normal, overwrite=overwrite, progress=progress
+            cubes,
+            model,
+            out,
+            options,
+            normal=normal,
+            cluster=cluster,
+            overwrite=overwrite,
+            progress=progress,
         )
     pairs = [{"cube": cube, "labels": labels} for cube, labels in zip(cubes, written, strict=True)]
     report(as_json, {"predictions": pairs}, "\n".join(map(str, written)))

@@ -26,7 +26,7 @@ Bands = Annotated[
     typer.Option(min=2, max=12, help="Quick scan: choose this many bands and train for them."),
 ]
 Minutes = Annotated[float | None, typer.Option(min=0.01, help="The most time to take, in all.")]
-Cluster = Annotated[
+ClusterAddress = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="A dask.distributed scheduler; tls:// unless loopback."),
 ]

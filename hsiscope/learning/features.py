@@ -160,4 +160,4 @@ def _nearest(image: NDArray[Any], shape: Shape) -> NDArray[Any]:
         ((np.arange(new) + 0.5) * old / new).astype(int)
         for old, new in zip(image.shape, shape, strict=True)
     )
-    return image.take(rows, axis=0).take(cols, axis=1)
+    return np.asarray(image[rows[:, None], cols])

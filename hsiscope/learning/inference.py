@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from hsiscope.core.cube import Cube, Values, describe_shape
 from hsiscope.core.errors import InputError, ModelError
@@ -147,13 +148,21 @@ class Predictor:
         return calibrated(probabilities, self.card.classes, point) if point else probabilities
 
 
+def assess_with(model: Model, scene: Scene, normal: NormalReference | None) -> CellResult:
+    """`Predictor.assess`, for a process that is sent the model."""
+    return Predictor(model).assess(scene, normal)
+
+
 def class_probabilities(
     members: Sequence[Classifier[Any]], view: View, profiles: Sequence[Values | None]
 ) -> Values:
     """The members' mean, with the screen's background where they have none. Not calibrated."""
     card = members[0].card
     each = [m.probabilities(view, profile) for m, profile in zip(members, profiles, strict=True)]
-    mean: Values = np.mean(each, axis=0)
+    mean = each[0]
+    if len(each) > 1:
+        # Averaging logarithms keeps to the scale of one member, on which thresholds are settled.
+        mean = special.softmax(np.log(np.maximum(each, np.float32(1e-12))).mean(axis=0), axis=0)
     if members[0].finds_background:
         return mean
     probabilities = np.empty((len(card.classes), *mean.shape[1:]), np.float32)

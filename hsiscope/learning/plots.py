@@ -15,9 +15,6 @@ from hsiscope.learning.model_card import ModelCard
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _DASHES = ("-", "--", "-.", ":")
 
-#: The false-positive rates at which curves are kept.
-FALSE_RATES = np.linspace(0, 1, 201) ** 2
-
 
 def band_plot(card: ModelCard) -> bytes:
     """A PNG of what each wavelength brings, with a quick-scan model's own marked."""
@@ -40,17 +37,21 @@ def write_band_plot(card: ModelCard, path: Path, overwrite: bool) -> None:
         draft.write_bytes(band_plot(card))
 
 
-def roc_plot(curves: Mapping[str, Sequence[NDArray[np.float64]]], title: str) -> bytes:
+def roc_plot(
+    false_rates: NDArray[np.float64],
+    curves: Mapping[str, Sequence[NDArray[np.float64]]],
+    title: str,
+) -> bytes:
     """A PNG of each method's mean curve, and of each patient's under the first method."""
     figure = Figure((9, 4.4), layout="constrained")
     means, patients = figure.subplots(1, 2, sharey=True)
     for number, (name, own) in enumerate(curves.items()):
         if own:
             style, colour = _DASHES[number % len(_DASHES)], _COLOURS[number % len(_COLOURS)]
-            means.plot([0, *FALSE_RATES], [0, *np.mean(own, axis=0)], style, c=colour, label=name)
+            means.plot([0, *false_rates], [0, *np.mean(own, axis=0)], style, c=colour, label=name)
     first, own = next(iter(curves.items()))
     for curve in own:
-        patients.plot([0, *FALSE_RATES], [0, *curve], c=_COLOURS[0], alpha=0.45, linewidth=1)
+        patients.plot([0, *false_rates], [0, *curve], c=_COLOURS[0], alpha=0.45, linewidth=1)
     for axes, heading in ((means, "Mean of patients"), (patients, f"Each patient: {first}")):
         axes.plot([0, 1], [0, 1], c="0.8", linewidth=1, zorder=0)
         axes.set(xlabel="1 − specificity", title=heading, aspect="equal")

@@ -198,6 +198,12 @@ def ratio(part: float | np.integer, whole: float) -> float | None:
     return float(part / whole) if whole else None
 
 
+def figure_text(value: float | None, digits: int = 3) -> str:
+    if value is None:
+        return "–"
+    return f"{value:.{digits}f}" if math.isfinite(value) else "failed"
+
+
 def _without_gaps(codes: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """A speck of glare inside a tumor is not part of its outline."""
     gaps = codes == UNLABELLED

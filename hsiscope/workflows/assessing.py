@@ -1,10 +1,12 @@
 """Turning bands into a picture and a prediction, during a sweep or from files."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from hsiscope.core.cube import Cube
 from hsiscope.core.errors import ModelError
 from hsiscope.core.prediction import Prediction
 from hsiscope.core.progress import Progress, silent
@@ -15,6 +17,7 @@ from hsiscope.learning.own_normal import NormalReference
 from hsiscope.spectra.picture import Picture, PseudoRgb
 from hsiscope.study.entries import id_key
 from hsiscope.study.study import require_outside_studies
+from hsiscope.workflows.cluster import Cluster, connect, require_private
 from hsiscope.workflows.opening import OpenOptions, open_file
 from hsiscope.workflows.own_normal import reference_from_scan, scan_in_study
 from hsiscope_resources import DEMO_MODEL
@@ -87,6 +90,7 @@ def predict_files(
     options: OpenOptions | None = None,
     *,
     normal: Path | None = None,
+    cluster: str | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[Path]:
@@ -99,6 +103,8 @@ def predict_files(
     files = [each for output in outputs for each in prediction_paths(output)]
     require_outside_studies(files)
     require_new(files, overwrite)
+    if cluster:
+        require_private(cluster)
     predictor = load_predictor(model)
     for path in cubes:
         cube = open_file(path, options).cube
@@ -109,13 +115,39 @@ def predict_files(
     reference = None
     if normal:
         reference = reference_from_scan(predictor, normal, _patient_of(cubes), None, options)
-    for done, (path, output) in enumerate(zip(cubes, outputs, strict=True), 1):
-        own = None if normal and normal.samefile(path) else reference
-        write_prediction(
-            output, predictor.predict(open_file(path, options).cube, normal=own), overwrite
+    jobs = (
+        (open_file(path, options).cube, None if normal and normal.samefile(path) else reference)
+        for path in cubes
+    )
+    with connect(cluster) if cluster else nullcontext() as workers:
+        predictions = (
+            _on_cluster(predictor, jobs, workers)
+            if workers
+            else enumerate(predictor.predict(cube, normal=own) for cube, own in jobs)
         )
-        progress("Predicting", done / len(cubes))
+        for done, (place, prediction) in enumerate(predictions, 1):
+            write_prediction(outputs[place], prediction, overwrite)
+            progress("Predicting", done / len(cubes))
     return outputs
+
+
+def _on_cluster(
+    predictor: "Predictor", jobs: Iterable[tuple[Cube, NormalReference | None]], workers: Cluster
+) -> Iterator[tuple[int, Prediction]]:
+    """Cubes are read here, so the workers need no files and are sent only cells."""
+    from hsiscope.learning.inference import assess_with, to_prediction
+
+    model, kept = workers.share(predictor.model), {}
+
+    def calls() -> Iterator[tuple[Any, ...]]:
+        for place, (cube, normal) in enumerate(jobs):
+            features = predictor.read(cube)
+            kept[place] = (features.layout, features.invalid)
+            yield model, workers.share(features.scene()), workers.share(normal)
+
+    for place, result in workers.results(assess_with, calls(), lambda: None):
+        layout, invalid = kept.pop(place)
+        yield place, to_prediction(result, layout, predictor.card, predictor.model.id, invalid)
 
 
 def _patient_of(cubes: Sequence[Path]) -> str | None:

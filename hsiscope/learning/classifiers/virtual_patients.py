@@ -18,11 +18,12 @@ _CROP = 48
 _OFFSET_SPREAD, _PIECE_SPREAD, _CONTRAST_SPREAD = 1.15, 0.1, 1.0
 _MAP_JITTER = 0.05
 _GRAFTED_SHARE = 0.35
+_GRAFT_TRIES = 3
 _REFERRED_SHARE = 0.45
 _FEWEST_PATIENTS = 3
 _FEWEST_BLOCKS = 5
 _DENSE_LABELS = 0.8
-_STENCILS = 256
+_STENCILS, _STENCIL_BLUR, _RAGGED = 512, 12, 0.4
 _ANCHORS = 500
 
 
@@ -67,43 +68,37 @@ class VirtualPatients:
         self._pieces: dict[int, list[Piece]] = defaultdict(list)
         for piece in pieces:
             self._pieces[piece.patient].append(piece)
-        self._anchors = {piece: _anchors(piece) for piece in pieces}
-        self._patients = [
-            patient
+        choices = {
+            patient: [(piece, cells) for piece in own for cells in _anchors(piece)]
             for patient, own in self._pieces.items()
-            if any(self._anchors[piece] for piece in own)
-        ]
+        }
+        self._patients = [patient for patient, own in choices.items() if own]
+        self._choices = [choices[patient] for patient in self._patients]
         counts = np.sum([piece.shares.sum(axis=(1, 2)) for piece in pieces], axis=0)
         self.class_weights: Values = np.maximum(counts, 1) ** np.float32(-0.5)
         self._normals = {piece: self._normal_of(piece) for piece in pieces}
         self._offsets, self._contrasts = self._differences()
+        if not all(piece.is_densely_labelled for own in self._choices for piece, _ in own):
+            self._contrasts[:] = 0  # Moving them would draw the labels' outlines on the maps.
         self._stencils = _stencils(np.random.default_rng(0))
 
     def batch(self, size: int, rng: np.random.Generator) -> tuple[Values, ...]:
         """The network's four inputs and the class shares. Crops come in pairs from one patient."""
         crops, normals, referred = [], [], []
         for number in rng.integers(len(self._patients), size=size // 2):
-            patient = self._patients[number]
-            offset = self._draw(self._offsets, rng) * _OFFSET_SPREAD - self._offsets[number]
-            contrast = self._draw(self._contrasts, rng) * _CONTRAST_SPREAD - self._contrasts[number]
-            if not all(
-                piece.is_densely_labelled for piece in self._pieces[patient] if self._anchors[piece]
-            ):
-                contrast[:] = 0  # It would draw the outline of the labels on the maps.
-            shown = []
-            for _ in range(2):
-                crop, piece = self._crop(patient, rng)
-                tumor = crop[self._maps + 1 :][self.is_malignant].sum(axis=0)
-                shift = offset - contrast / 2 + self._jitter(rng)
-                crop[: self._maps] += shift[:, None, None] + contrast[:, None, None] * tumor
-                crops.append(crop)
-                shown.append(piece)
+            offset = self._draw(self._offsets, rng) * _OFFSET_SPREAD
+            contrast = self._draw(self._contrasts, rng) * _CONTRAST_SPREAD
             is_referred = self._takes_normal and rng.random() < _REFERRED_SHARE
-            for piece in shown:
+            for _ in range(2):
+                crop, piece = self._crop(number, rng)
+                if rng.random() < _GRAFTED_SHARE:
+                    self._graft(crop, rng)
+                self._move(crop, offset + self._jitter(rng), contrast)
+                crops.append(crop)
                 normal = self._reference_for(piece, rng) if is_referred else None
                 referred.append(normal is not None)
-                moved = offset - contrast / 2 + self._jitter(rng)
-                normals.append(moved if normal is None else normal + moved)
+                moved = offset - self._offsets[number] - (contrast - self._contrasts[number]) / 2
+                normals.append(moved if normal is None else normal + moved + self._jitter(rng))
         planes = np.stack(crops)
         return (
             planes[:, : self._maps],
@@ -113,21 +108,36 @@ class VirtualPatients:
             planes[:, self._maps + 1 :],
         )
 
-    def _crop(self, patient: int, rng: np.random.Generator) -> tuple[Values, Piece]:
-        crop, piece = self._plain_crop(patient, rng)
-        if rng.random() < _GRAFTED_SHARE:
-            graft, _ = self._plain_crop(patient, rng)
-            stencil = self._stencils[rng.integers(_STENCILS)] * graft[self._maps] * crop[self._maps]
-            crop += stencil * (graft - crop)
-        return crop, piece
+    def _crop(self, number: int, rng: np.random.Generator) -> tuple[Values, Piece]:
+        """Of a patient, moved to where an average patient's would lie.
 
-    def _plain_crop(self, patient: int, rng: np.random.Generator) -> tuple[Values, Piece]:
-        """Pieces with more classes are drawn more often, and so are rare classes within one."""
-        choices = [(p, cells) for p in self._pieces[patient] for cells in self._anchors[p]]
+        Pieces with more classes are drawn more often, and so are rare classes within one.
+        """
+        choices = self._choices[number]
         piece, cells = choices[rng.integers(len(choices))]
         corner = cells[rng.integers(len(cells))] - rng.integers(_CROP // 6, _CROP * 5 // 6, 2)
         top, left = np.clip(corner, -4, np.maximum(np.array(piece.usable.shape) - _CROP + 4, 0))
-        return turned(window(piece.planes, top, left, _CROP), int(rng.integers(8))).copy(), piece
+        crop = turned(window(piece.planes, top, left, _CROP), int(rng.integers(8))).copy()
+        self._move(crop, -self._offsets[number], -self._contrasts[number])
+        return crop, piece
+
+    def _move(self, crop: Values, offset: Values, contrast: Values) -> None:
+        crop[: self._maps] += offset[:, None, None] + contrast[:, None, None] * (
+            self._tumor(crop) - 0.5
+        )
+
+    def _tumor(self, crop: Values) -> Values:
+        return np.asarray(crop[self._maps + 1 :][self.is_malignant].sum(axis=0))
+
+    def _graft(self, crop: Values, rng: np.random.Generator) -> None:
+        """Patch in tissue from any patient, if possible of another class."""
+        own = crop[self._maps + 1 :].sum(axis=(1, 2)).argmax()
+        for _ in range(_GRAFT_TRIES):
+            graft, _ = self._crop(int(rng.integers(len(self._patients))), rng)
+            if graft[self._maps + 1 :].sum(axis=(1, 2)).argmax() != own:
+                break
+        stencil = turned(self._stencils[rng.integers(len(self._stencils))], int(rng.integers(8)))
+        crop += stencil * graft[self._maps] * crop[self._maps] * (graft - crop)
 
     def _reference_for(self, piece: Piece, rng: np.random.Generator) -> Values | None:
         """Normal tissue from another of the patient's pieces, or failing that from this one."""
@@ -194,7 +204,8 @@ def _stencils(rng: np.random.Generator) -> Values:
     def waves(blur: float) -> Values:
         noise = rng.standard_normal((_STENCILS, _CROP, _CROP), np.float32)
         smooth: Values = ndimage.gaussian_filter(noise, (0, blur, blur))
-        return smooth / smooth.std()
+        return np.asarray(smooth / smooth.std())
 
-    level = waves(9) + 0.3 * waves(2) - rng.uniform(0, 1.3, (_STENCILS, 1, 1))
+    level = waves(_STENCIL_BLUR) + rng.uniform(0.1, _RAGGED, (_STENCILS, 1, 1)) * waves(1.5)
+    level -= rng.uniform(-0.3, 1.2, (_STENCILS, 1, 1))
     return np.asarray(special.expit(10 * level), np.float32)
