@@ -2,6 +2,7 @@
 
 python installer/bootstrap.py run [hsiscope's arguments]
 python installer/bootstrap.py test [pytest's arguments]
+python installer/bootstrap.py bundle
 """
 
 import hashlib
@@ -16,7 +17,12 @@ ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 PINS = ROOT / "installer" / "pins.txt"
-EXTRAS = {"run": "all", "test": "dev"}
+# Each action's extra, and the module that it runs.
+ACTIONS = {
+    "run": ("all", "hsiscope"),
+    "test": ("dev", "pytest"),
+    "bundle": ("bundle", "installer.build"),
+}
 
 # Debian names a library's package after its file, except for these.
 DEBIAN_EXCEPTIONS = {
@@ -65,18 +71,19 @@ def install_line(libraries: list[str]) -> str:
 
 
 def main(arguments: list[str]) -> int:
-    if not arguments or arguments[0] not in EXTRAS:
+    if not arguments or arguments[0] not in ACTIONS:
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036 (this script is what an old Python meets first)
         sys.exit(f"hsiscope needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
     action, *rest = arguments
-    install(EXTRAS[action])
+    extra, module = ACTIONS[action]
+    install(extra)
     if missing := missing_qt_libraries("offscreen" if action == "test" else "xcb"):
         advice = f"The window needs {', '.join(missing)}. Install with:\n  {install_line(missing)}"
-        if action == "test" or not rest:
+        if action != "run" or not rest:
             sys.exit(advice)
         print(advice, file=sys.stderr)  # subcommands work without them
-    module, folder = ("pytest", ROOT) if action == "test" else ("hsiscope", None)
+    folder = None if action == "run" else ROOT
     with subprocess.Popen([PYTHON, "-P", "-m", module, *rest], cwd=folder) as process:
         while True:
             try:

@@ -87,7 +87,7 @@ def test_a_scan_is_saved_even_if_the_model_process_dies(user):
     psutil.Process(window.model.analysis.pid).kill()
     user.until(lambda: scan.result.text().startswith("Saved"))
     user.until(lambda: window.session.shown.picture is not None and window.model.card)
-    assert window.session.scans[0].complete
+    assert Study(scan.bench.study_folder).scans()[0].complete
 
 
 def test_a_new_scan_clears_the_last_overlay_at_once(user):

@@ -1,0 +1,47 @@
+# A self-contained folder with the window, the command line, the drivers and the demo model.
+# Run through build.py, which first makes the icon and the licence file.
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
+
+ROOT = Path(SPECPATH).parent
+ICON = str(ROOT / "build" / "hsiscope.ico")
+
+# Drivers, worker services, VISA back ends and codecs are all imported by name at run time.
+BY_NAME = ["hsiscope", "hsiscope_drivers", "pyvisa_py", "serial.urlhandler", "imagecodecs"]
+# Present in a developer's environment, and not needed. Readline is also GPL.
+LEFT_OUT = ["colour", "hypothesis", "mm_test_adapters", "mypy", "pytest", "readline", "tkinter"]
+
+analysis = Analysis(
+    [str(ROOT / "hsiscope" / "__main__.py")],
+    pathex=[str(ROOT), str(ROOT / "drivers"), str(ROOT / "resources")],
+    hiddenimports=[name for package in BY_NAME for name in collect_submodules(package)],
+    datas=[
+        *collect_data_files("hsiscope_resources"),
+        *collect_data_files("hsiscope"),
+        *copy_metadata("hsiscope", recursive=True),
+    ],
+    excludes=LEFT_OUT,
+)
+archive = PYZ(analysis.pure)
+
+
+def program(name, console):
+    return EXE(archive, analysis.scripts, exclude_binaries=True, name=name, console=console, icon=ICON)
+
+
+# Windows and macOS fix for each program whether it has a terminal, so they get one of each kind.
+programs = [program("hsiscope", console=True)]
+if sys.platform != "linux":
+    programs.insert(0, program("hsiscope-window", console=False))
+folder = COLLECT(*programs, analysis.binaries, analysis.datas, name="hsiscope")
+if sys.platform == "darwin":
+    BUNDLE(
+        folder,
+        name="hsiscope.app",
+        icon=ICON,
+        version=version("hsiscope"),
+        info_plist={"LSBackgroundOnly": False},
+    )
