@@ -58,6 +58,9 @@ QToolButton::menu-indicator {{ image: none; }}
 QPushButton#large {{ font-size: 12pt; padding: 9px; }}
 QLineEdit {{ background: {CANVAS}; border: 1px solid {LINE}; border-radius: 5px; padding: 4px; }}
 QLineEdit:focus {{ border-color: {ACCENT}; }}
+QCheckBox::indicator:unchecked, QAbstractItemView::indicator:unchecked {{
+    border: 1px solid {DISABLED}; border-radius: 2px; width: 12px; height: 12px;
+}}
 QComboBox, QAbstractSpinBox {{ min-height: 24px; }}
 QCheckBox::indicator:unchecked {{ border: 1px solid {DISABLED}; width: 12px; height: 12px; }}
 QAbstractSpinBox QLineEdit, QComboBox QLineEdit {{ border: none; padding: 0; }}
@@ -80,7 +83,7 @@ def apply_theme(application: QApplication) -> None:
         ((role.WindowText, role.Text, role.ButtonText, role.HighlightedText), TEXT),
         ((role.Base,), CANVAS),
         ((role.AlternateBase,), PANEL),
-        ((role.PlaceholderText,), DISABLED),
+        ((role.PlaceholderText,), "#7b8594"),
         ((role.Highlight,), "#2f6db5"),
         ((role.Link, role.Accent), ACCENT),
     ):
