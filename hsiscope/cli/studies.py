@@ -167,13 +167,14 @@ def list_scans(
     opened = Study(study)
     scans = opened.scans(trashed=trash)
     codes = known_pseudonyms(opened, scans)
-    lines = [
-        f"{each.taken_at.astimezone():%Y-%m-%d %H:%M}  {study / opened.journal.relative(each.path)}  "
-        + "  ".join(
-            [each.subject.describe(), *["INCOMPLETE"] * (not each.complete), *codes[each.id]]
+    lines = []
+    for each in scans:
+        when, file = (
+            f"{each.taken_at.astimezone():%Y-%m-%d %H:%M}",
+            opened.journal.relative(each.path),
         )
-        for each in scans
-    ]
+        about = [each.subject.describe(), *["INCOMPLETE"] * (not each.complete), *codes[each.id]]
+        lines.append("  ".join([when, str(study / file), *about]))
     listed = [{**_facts(each), "pseudonyms": codes[each.id]} for each in scans]
     report(as_json, {"scans": listed}, "\n".join(lines) or "There are none.")
 
@@ -186,7 +187,8 @@ def history(study: StudyArgument, as_json: AsJson = False) -> None:
 
     events = audit_trail(Study(study))
     lines = [
-        f"{each.at.astimezone():%Y-%m-%d %H:%M:%S}  {each.operator}  {each.scan or '':12}  {each.what}"
+        f"{each.at.astimezone():%Y-%m-%d %H:%M:%S}  {each.operator}  "
+        f"{each.scan or '':12}  {each.what}"
         for each in events
     ]
     report(as_json, {"events": [asdict(each) for each in events]}, "\n".join(lines))

@@ -1,5 +1,6 @@
 """Telling what kind of cube a file or a folder is, and reading it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -52,6 +53,14 @@ def cubes_in(folder: Path) -> list[Path]:
         if each.suffix.lower() in (".hdr", *tiff_stack.SUFFIXES, *_BY_SUFFIX)
         or (each.suffix.lower() == ".dat" and not envi.find_header(each) and tivita.is_tivita(each))
     ]
+
+
+def distinct_cubes(paths: Sequence[Path]) -> list[Path]:
+    """Of files picked together, one for each cube: not both of a pair, and not the references."""
+    others = (*tiff_stack.SUFFIXES, *_BY_SUFFIX)
+    headers = (p if p.suffix.lower() in others else envi.find_header(p) or p for p in paths)
+    distinct = list(dict.fromkeys(headers))
+    return [each for each in distinct if not capture.is_side_file(each)] or distinct
 
 
 def is_band_folder(folder: Path) -> bool:

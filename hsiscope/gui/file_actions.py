@@ -1,5 +1,6 @@
-"""Opening studies and cubes, and exporting: the File menu's work."""
+"""Opening studies and cubes, importing and watching: the File menu's work."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -7,40 +8,50 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
-from hsiscope.core.cube import CubeInfo
-from hsiscope.core.errors import HsiscopeError
 from hsiscope.core.progress import Progress
-from hsiscope.formats.readers import likely_references
+from hsiscope.formats.readers import distinct_cubes
+from hsiscope.gui.export_actions import ExportActions
+from hsiscope.gui.filing_dialogs import SubjectDialog
+from hsiscope.gui.folder_watcher import FolderWatcher
 from hsiscope.gui.open_dialog import CUBE_FILTERS, OpenDialog
-from hsiscope.gui.preferences import documents_folder
-from hsiscope.gui.session import Session
+from hsiscope.gui.preferences import default_study, documents_folder
 from hsiscope.gui.theme import icon
 from hsiscope.gui.widgets import choose_file, choose_folder
-from hsiscope.study.study import Study
-from hsiscope.workflows.exporting import export_cube
+from hsiscope.gui.workspace import Shared
+from hsiscope.study.entries import ScanEntry, Subject
+from hsiscope.study.study import Study, is_study
+from hsiscope.workflows.importing import id_from_name, import_cube
 from hsiscope.workflows.opening import OpenOptions, open_file
+from hsiscope.workflows.surveying import Survey, survey_cube
+from hsiscope.workflows.watching import FolderWatch
 
 
 class FileActions(QObject):
-    def __init__(self, window: QWidget, session: Session, menu: QMenu) -> None:
+    def __init__(self, window: QWidget, shared: Shared, menu: QMenu) -> None:
         super().__init__(window)
-        self._window, self._session = window, session
-        self._lane = session.new_lane()
+        self._window, self._session = window, shared.session
+        self._lane = shared.session.new_lane()
+        self.watcher = FolderWatcher(shared)
         menu.addAction(icon("folder-plus-outline"), "&New study…", "Ctrl+N", self.new_study)
         menu.addAction(icon("folder-open-outline"), "Open &study…", "Ctrl+Shift+O", self.pick_study)
         self.open_action = menu.addAction(
             icon("cube-outline"), "&Open cube…", "Ctrl+O", self.pick_cube
         )
+        menu.addAction("Open a capture or band &folder…", self._pick_cube_folder)
         self._recent = menu.addMenu("Open &recent")
         self._recent.aboutToShow.connect(self._list_recent)
         menu.addSeparator()
-        self.export_action = menu.addAction(
-            icon("export-variant"), "&Export…", "Ctrl+E", self.export
+        self.import_action = menu.addAction(
+            icon("import"), "&Import into the study…", "Ctrl+I", self._import_shown_or_picked
+        )
+        self.watch_action = menu.addAction(
+            icon("folder-eye-outline"), "&Watch a folder…", self._watch
         )
         menu.addSeparator()
+        self.exports = ExportActions(window, shared, menu)
+        self.export_action = self.exports.cube_action
+        menu.addSeparator()
         menu.addAction("&Quit", QKeySequence.StandardKey.Quit, window.close)
-        session.shown_changed.connect(self._refresh)
-        self._refresh()
 
     def open(self, path: Path) -> None:
         """Open a study, one of its scans, or any cube."""
@@ -49,10 +60,18 @@ class FileActions(QObject):
         path = path.resolve()
         if path.name in ("study.json", "study.sqlite"):
             path = path.parent
-        if path.is_dir():
+        if is_study(path):
             self._session.open_study(path)
         else:
-            self._lane.run(lambda _: _survey(path), lambda found: self._open_cube(path, *found))
+            self._ask_about(path, lambda options: self._show(path, options))
+
+    def drop(self, paths: Sequence[Path]) -> None:
+        """One cube is opened. Several are offered for import."""
+        cubes = distinct_cubes(paths)
+        if len(cubes) == 1:
+            self.open(cubes[0])
+        elif cubes:
+            self._ask_about(cubes[0], partial(self._import, cubes))
 
     def new_study(self) -> None:
         def create(folder: Path) -> None:
@@ -67,38 +86,97 @@ class FileActions(QObject):
     def pick_cube(self) -> None:
         choose_file(self._window, "Open a cube", CUBE_FILTERS, self.open, self._last_folder())
 
-    def export(self) -> None:
-        session, shown = self._session, self._session.shown
-        if shown is None:
-            return
+    def _pick_cube_folder(self) -> None:
+        choose_folder(self._window, "Open a capture or band folder", self.open, self._last_folder())
 
-        def write(path: Path) -> None:
-            # The dialog has confirmed replacing the file named, and the files that go with it.
-            overwrite = path.exists()
+    def _ask_about(self, path: Path, then: Callable[[OpenOptions], None]) -> None:
+        def surveyed(found: Survey) -> None:
+            if found.study:
+                self._session.open_study(found.study.folder)
+            if found.question:
+                asking = (found.suggested, then, found.question, found.choices)
+                OpenDialog(self._window, path, *asking).open()
+            else:
+                then(OpenOptions())
 
-            def work(progress: Progress) -> None:
-                export_cube(
-                    shown.opened, path, shown.layers, overwrite=overwrite, progress=progress
-                )
+        self._lane.run(lambda _: survey_cube(path), surveyed)
 
-            session.preferences.set("folder", path.parent)
-            session.run_task("Exporting", work, lambda _: session.noted.emit(f"Exported {path}"))
+    def _show(self, path: Path, options: OpenOptions) -> None:
+        self._session.open_cube(path, options)
+        self._session.preferences.add_recent(path)
+        self._session.preferences.set("folder", path.parent)
 
-        kinds = {"OME-TIFF": "*.ome.tif", "ENVI": "*.hdr"}
-        choose_file(self._window, "Export the cube", kinds, write, self._last_folder(), saving=True)
+    def _import_shown_or_picked(self) -> None:
+        def picked(path: Path) -> None:
+            self._ask_about(path, partial(self._import, [path]))
 
-    def _open_cube(self, path: Path, study: Study | None, question: OpenOptions | None) -> None:
-        def show(options: OpenOptions | None) -> None:
-            self._session.open_cube(path, options)
-            self._session.preferences.add_recent(path)
-            self._session.preferences.set("folder", path.parent)
-
-        if study:
-            self._session.open_study(study.folder)
-        if question:
-            OpenDialog(self._window, path, question, show).open()
+        shown = self._session.shown
+        if shown and shown.scan is None:
+            self._import([shown.path], shown.options)
         else:
-            show(None)
+            choose_file(self._window, "Import a cube", CUBE_FILTERS, picked, self._last_folder())
+
+    def _import(self, paths: list[Path], options: OpenOptions) -> None:
+        session = self._session
+
+        def file_under(ids: dict[str, str]) -> None:
+            def work(progress: Progress) -> tuple[Study, ScanEntry]:
+                simulated = [open_file(each, options).cube.info.simulated for each in paths]
+                study = self._study_for(simulated[0])
+                for path in paths:
+                    subject = Subject(**{"specimen": id_from_name(path), **ids})
+                    scan = import_cube(study, path, subject, options, progress=progress)
+                return study, scan
+
+            def imported(outcome: tuple[Study, ScanEntry]) -> None:
+                session.open_study(outcome[0].folder)
+                session.open_cube(outcome[1].path)
+                session.noted.emit(f"Imported {what} into {outcome[0].folder.name}.")
+
+            session.run_task("Importing", work, imported)
+
+        what = paths[0].name if len(paths) == 1 else f"{len(paths)} cubes"
+        texts = ("Import", f"Copy {what} into the study. The original stays as it is.", "Import")
+        fields, blanks = (
+            {"patient": "", "specimen": "", "face": "1"},
+            {"specimen": "the file's name"},
+        )
+        SubjectDialog(self._window, session, texts, fields, file_under, blanks).open()
+
+    def _watch(self) -> None:
+        def begin(folder: Path, patient: str | None, options: OpenOptions) -> None:
+            def started(watch: FolderWatch) -> None:
+                self._session.open_study(watch.study.folder)
+                self.watcher.start(watch)
+
+            self._lane.run(
+                lambda _: FolderWatch(folder, self._study_for(False), patient, options), started
+            )
+
+        def chosen(folder: Path) -> None:
+            def ask_details(ids: dict[str, str]) -> None:
+                then = partial(begin, folder, ids.get("patient"))
+                about = "What is given here applies to every cube that arrives."
+                OpenDialog(self._window, folder, OpenOptions(), then, about, watching=True).open()
+
+            texts = (
+                "Watch a folder",
+                f"Cubes in {folder.name} will be imported and assessed.",
+                "Next",
+            )
+            blanks = {"patient": "the name of each cube's subfolder"}
+            SubjectDialog(
+                self._window, self._session, texts, {"patient": ""}, ask_details, blanks
+            ).open()
+
+        choose_folder(self._window, "Choose the folder to watch", chosen, self._last_folder())
+
+    def _study_for(self, simulated: bool) -> Study:
+        """The open one. The simulator's own study gives way to the default for real tissue."""
+        study = self._session.study
+        if study is None or (study.folder == default_study(True) and not simulated):
+            return Study.open_or_create(default_study(simulated))
+        return study
 
     def _last_folder(self) -> Path:
         return self._session.preferences.path("folder") or Path.home()
@@ -109,21 +187,3 @@ class FileActions(QObject):
             self._recent.addAction(str(path).replace("&", "&&"), partial(self.open, path))
         if self._recent.isEmpty():
             self._recent.addAction("Nothing yet").setEnabled(False)
-
-    def _refresh(self) -> None:
-        shown = self._session.shown
-        self.export_action.setEnabled(shown is not None and shown.bands_committed is None)
-
-
-def _survey(path: Path) -> tuple[Study | None, OpenOptions | None]:
-    """The study that a file belongs to, and the options to suggest if the user should be asked."""
-    try:
-        info = open_file(path).cube.info
-    except HsiscopeError as error:
-        if "--" not in str(error):  # only an error that names an option can be met by the dialog
-            raise
-        info = CubeInfo()
-    study = Study.holding(path)
-    beside = likely_references(path) if info.kind != "reflectance" and not study else None
-    needs_asking = beside or info.wavelengths_nm is None
-    return study, OpenOptions(*beside or ()) if needs_asking else None

@@ -27,6 +27,7 @@ from hsiscope.gui.review.workspace import ReviewWorkspace
 from hsiscope.gui.scan.workspace import ScanWorkspace
 from hsiscope.gui.session import Session
 from hsiscope.gui.study_browser import StudyBrowser
+from hsiscope.gui.train.workspace import TrainWorkspace
 from hsiscope.gui.viewer.viewer import Viewer
 from hsiscope.gui.widgets import Activity, Text, confirm, named, row, tool_button
 from hsiscope.gui.workspace import Shared, Workspace
@@ -37,6 +38,7 @@ WORKSPACES: tuple[type[Workspace], ...] = (
     ScanWorkspace,
     MarginsWorkspace,
     ReviewWorkspace,
+    TrainWorkspace,
 )
 
 W = TypeVar("W", bound=Workspace)
@@ -52,11 +54,11 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.session = Session(self)
         self.model, self.viewer = ActiveModel(self.session), Viewer(self.session)
-        self.files = FileActions(self, self.session, self.menuBar().addMenu("&File"))
+        shared = Shared(self.session, self.model, self.viewer)
+        self.files = FileActions(self, shared, self.menuBar().addMenu("&File"))
         self.browser = StudyBrowser(self.session)
-        self.workspaces = [
-            each(Shared(self.session, self.model, self.viewer)) for each in WORKSPACES
-        ]
+        self.browser.add(self.files.watcher)
+        self.workspaces = [each(shared) for each in WORKSPACES]
         self._may_close = self._is_closed = False
         self._lay_out()
         self._add_status_bar()
@@ -86,7 +88,8 @@ class MainWindow(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.files.open(Path(event.mimeData().urls()[0].toLocalFile()))
+        urls = event.mimeData().urls()
+        self.files.drop([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
 
     def closeEvent(self, event: QCloseEvent) -> None:
         unfinished = [work for each in self.workspaces if (work := each.unfinished_work())]

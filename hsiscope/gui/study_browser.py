@@ -1,14 +1,34 @@
-"""The study's patients and their scans."""
+"""The study's scans, newest first, with search and filters."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
+import html
+from collections.abc import Callable, Sequence
 
-from hsiscope.gui import theme
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QComboBox, QLineEdit, QToolButton, QTreeView
+
+from hsiscope.gui.scan_list import ScanList, ScanRow, trouble_with
 from hsiscope.gui.session import Session
-from hsiscope.gui.widgets import Card, Text, tool_button
-from hsiscope.study.entries import ScanEntry
+from hsiscope.gui.study_actions import StudyActions
+from hsiscope.gui.widgets import Card, Text, row, tipped, tool_button
+from hsiscope.study.entries import ScanEntry, id_key
+from hsiscope.study.pseudonyms import known_pseudonyms
+from hsiscope.study.study import Study
+from hsiscope.workflows.viewing import Shown
 
-_PATH = Qt.ItemDataRole.UserRole
+_TRASH = "Trash"
+_FILTERS: dict[str, Callable[[ScanEntry], object]] = {
+    "All scans": lambda scan: True,
+    "Labelled": lambda scan: scan.labels,
+    "Not labelled": lambda scan: not scan.labels,
+    "Assessed": lambda scan: scan.prediction,
+    "Not assessed": lambda scan: not scan.prediction,
+    "Bad or incomplete": trouble_with,
+    _TRASH: lambda scan: True,
+}
+
+#: Each scan, with the text that a search looks in.
+_Index = list[tuple[ScanEntry, str]]
 
 
 class StudyBrowser(Card):
@@ -18,65 +38,115 @@ class StudyBrowser(Card):
         opener = tool_button(
             "folder-open-outline", "Open a study", lambda: self.open_requested.emit()
         )
-        super().__init__("Study", None, opener)
-        self._session = session
-        self.summary = Text()
-        self.tree = QTreeWidget()
+        more = tool_button("dots-vertical", "Move, trash, history and verify", lambda: None)
+        super().__init__("Study", None, opener, more)
+        self._session, self._lane = session, session.new_lane()
+        self._index: _Index = []
+        self.study_actions = StudyActions(self, session)
+        more.setMenu(self.study_actions.menu)
+        more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.summary, self.empty = Text(), Text()
+        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
+        tipped(self.search, "Find by id, pseudonym, date, operator or imported file (Ctrl+F)")
+        self.filter = tipped(QComboBox(), "Which scans to list")
+        self.filter.addItems(list(_FILTERS))
+        self.filter.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.filter.setMinimumContentsLength(8)
+        self.listed, self.tree = ScanList(session), QTreeView()
+        self.tree.setModel(self.listed)
+        self.tree.setItemDelegate(ScanRow(self.listed))
         self.tree.setHeaderHidden(True)
-        self.tree.setIndentation(14)
+        self.tree.setRootIsDecorated(False)
         self.tree.setUniformRowHeights(True)
-        self.add(self.summary, self.tree)
-        self.tree.currentItemChanged.connect(self._open)
-        self.tree.itemClicked.connect(self._open)
-        session.study_changed.connect(self._list)
-        session.shown_changed.connect(self._follow)
+        self.tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.tree.addAction(self.study_actions.trash_action)
+        finding = row(self.search, self.filter, stretch=self.search)
+        self.add(self.summary, finding, self.empty, self.tree, self.study_actions.undo_line)
+
+        self._is_following = False
+        self.search.textChanged.connect(self._list)
+        self.filter.currentIndexChanged.connect(self._list)
+        self.tree.selectionModel().selectionChanged.connect(self._open_selected)
+        self.tree.customContextMenuRequested.connect(self._show_menu)
+        QShortcut(QKeySequence.StandardKey.Find, self, self.search.setFocus)
+        session.study_changed.connect(self._reindex)
+        session.shown_changed.connect(self._on_shown)
         session.camera_busy_changed.connect(self.tree.setDisabled)
         self._list()
 
+    def _reindex(self) -> None:
+        def indexed(index: _Index) -> None:
+            self._index = index
+            self._list()
+
+        if study := self._session.study:
+            scans = self._session.scans
+            self._lane.run(lambda _: _search_index(study, scans), indexed)
+
     def _list(self) -> None:
-        study, scans = self._session.study, self._session.scans
-        count = f"{len(scans)} scan{'s' * (len(scans) != 1)}"
-        self.summary.say(
-            f"{study.folder.name} · {count}"
-            if study
-            else "None is open. Your first scan starts one."
-        )
-        self.summary.setToolTip(str(study.folder) if study else "")
-        self.tree.blockSignals(True)
-        self.tree.clear()
-        patients: dict[str, QTreeWidgetItem] = {}
-        for scan in reversed(scans):
-            if (patient := scan.subject.patient) not in patients:
-                patients[patient] = QTreeWidgetItem(self.tree, [patient])
-                patients[patient].setExpanded(True)
-            item = QTreeWidgetItem(patients[patient], [_caption(scan)])
-            item.setData(0, _PATH, scan.path)
-            item.setIcon(0, theme.icon(*_mark(scan)))
-        self.tree.blockSignals(False)
-        self._follow()
+        study, chosen = self._session.study, self.filter.currentText()
+        words, passes = id_key(self.search.text()).split(), _FILTERS[chosen]
+        index = [each for each in self._index if each[0].is_trashed == (chosen == _TRASH)]
+        total = len(index)
+        for word in words:
+            index = [each for each in index if word in each[1]]
+        scans = [scan for scan, _ in index if passes(scan)]
+        scroll = self.tree.verticalScrollBar().value()
+        self.listed.set_scans(scans)
+        self.tree.verticalScrollBar().setValue(scroll)
 
-    def _follow(self) -> None:
+        count = (
+            f"{len(scans):,} of " * (len(scans) != total) + f"{total:,} scan{'s' * (total != 1)}"
+        )
+        if study:
+            facts = [study.folder.name, count, *["read-only"] * study.is_read_only]
+            self.summary.say(" · ".join(facts))
+            self.summary.setToolTip(f"<span>{html.escape(str(study.folder))}</span>")
+        else:
+            self.summary.say("None is open. Your first scan starts one.")
+        nothing = (
+            "The trash is empty." if chosen == _TRASH else "Scan a specimen, or import a cube."
+        )
+        self.empty.say("" if scans or not study else "No scan matches." if total else nothing)
+        for each in (self.search, self.filter):
+            each.setVisible(study is not None)
+        # A scan that would not open stays selected, so that it can be put in the trash.
         shown = self._session.shown
-        items = self.tree.findItems("", Qt.MatchFlag.MatchContains | Qt.MatchFlag.MatchRecursive)
-        current = next(
-            (each for each in items if shown and each.data(0, _PATH) == shown.path), None
-        )
-        self.tree.blockSignals(True)
-        self.tree.setCurrentItem(current or self.tree.invisibleRootItem())
-        self.tree.blockSignals(False)
+        self._select(self.study_actions.scan or (shown.scan if shown else None))
 
-    def _open(self, item: QTreeWidgetItem | None) -> None:
-        path, shown = item.data(0, _PATH) if item else None, self._session.shown
-        if path and not (shown and shown.path == path):
-            self._session.open_cube(path)
+    def _on_shown(self, before: Shown | None) -> None:
+        shown = self._session.shown
+        if (shown and shown.path) != (before and before.path):
+            self._select(shown.scan if shown else None)
+
+    def _select(self, scan: ScanEntry | None) -> None:
+        wanted = scan and scan.id
+        place = next((i for i, each in enumerate(self.listed.scans) if each.id == wanted), -1)
+        self._is_following = True
+        self.tree.setCurrentIndex(self.listed.index(place))
+        self._open_selected()
+        self._is_following = False
+
+    def _open_selected(self) -> None:
+        rows, shown = self.tree.selectionModel().selectedRows(), self._session.shown
+        scan = self.listed.scans[rows[0].row()] if rows else None
+        self.study_actions.aim_at(scan)
+        if scan and not self._is_following and not (shown and shown.path == scan.path):
+            self._session.open_cube(scan.path)
+
+    def _show_menu(self, point: QPoint) -> None:
+        self.study_actions.menu.popup(self.tree.viewport().mapToGlobal(point))
 
 
-def _caption(scan: ScanEntry) -> str:
-    when = f"{scan.taken_at.astimezone():%d %b %H:%M}"
-    return f"{scan.subject.specimen} · {when if scan.complete else 'incomplete'}"
+def _search_index(study: Study, scans: Sequence[ScanEntry]) -> _Index:
+    scans = [*scans, *study.scans(trashed=True)][::-1]
+    codes = known_pseudonyms(study, scans)
 
+    def text(scan: ScanEntry) -> str:
+        day = f"{scan.taken_at.astimezone():%Y-%m-%d %d %B}"
+        facts = [scan.subject.describe(), day, scan.operator, scan.source or "", *codes[scan.id]]
+        return id_key(" ".join(facts))
 
-def _mark(scan: ScanEntry) -> tuple[str, str]:
-    if not scan.complete or (scan.quality and scan.quality.verdict == "bad"):
-        return "alert-circle-outline", theme.DANGER
-    return "cube-outline", theme.MUTED
+    return [(scan, text(scan)) for scan in scans]

@@ -79,7 +79,8 @@ def _record_problems(records: RecordFolder, count: int) -> Iterator[str]:
             record = records.read(number)
         except InputError:
             previous = None
-            yield f"{name} {'has changed or is damaged' if records.path(number).exists() else 'is missing'}."
+            is_there = records.path(number).exists()
+            yield f"{name} {'has changed or is damaged' if is_there else 'is missing'}."
             continue
         if previous not in (None, record.previous):
             yield f"{name} does not follow from the record before it, which has been replaced."

@@ -75,21 +75,30 @@ def open_file(
     raw = replace(source.cube, info=_amended(source.cube.info, options, wavelengths_nm))
     source = replace(source, cube=raw)
     references = [
-        _read_reference(place, source, wavelengths_nm) for place in _places(source, options)
+        _read_reference(place, source, wavelengths_nm)
+        for place in _places(options, source.references)
     ]
     cube = ReflectanceCube(raw, *(each.cube for each in references)) if references else raw
     is_shifted = cube.info.band_shifts_px and np.any(cube.info.band_shifts_px)
     return OpenedCube(path, AlignedCube(cube) if is_shifted else cube, (source, *references))
 
 
-def _places(source: Source, options: OpenOptions) -> tuple[Place, ...]:
+def require_usable(options: OpenOptions) -> None:
+    """Refuse options that no cube could be opened with."""
+    _amended(CubeInfo(), options, _given_wavelengths(options))
+    for place in _places(options, ()):
+        if not place.path.exists():
+            raise CalibrationError(f"The reference {place.path} does not exist.")
+
+
+def _places(options: OpenOptions, own: tuple[Place, ...]) -> tuple[Place, ...]:
     if options.dark and options.white:
         return Place(options.dark), Place(options.white)
     if options.dark or options.white:
         raise CalibrationError(
             "Reflectance needs both a dark and a white reference.", "Give --dark and --white."
         )
-    return () if options.is_reflectance else source.references
+    return () if options.is_reflectance else own
 
 
 def _read_reference(place: Place, source: Source, given_nm: Wavelengths | None) -> Source:

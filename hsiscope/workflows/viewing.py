@@ -1,11 +1,12 @@
 """Everything there is to show of one cube."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hsiscope.core.cube import describe_shape
+from hsiscope.core.cube import CubeInfo, StoredCube, describe_shape
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import LabelImage
 from hsiscope.core.prediction import Prediction
@@ -13,11 +14,13 @@ from hsiscope.formats import capture, envi, tiff_stack
 from hsiscope.formats.annotations import Annotations, read_annotations
 from hsiscope.formats.label_image import read_labels
 from hsiscope.formats.prediction_files import read_prediction
-from hsiscope.spectra.picture import Picture
+from hsiscope.spectra.picture import Picture, pseudo_rgb
 from hsiscope.spectra.quality import Quality
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
 from hsiscope.workflows.opening import OpenedCube, OpenOptions, open_file
+
+_THUMBNAIL_BANDS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +83,17 @@ def load_for_viewing(path: Path, options: OpenOptions | None = None) -> Shown:
         exported_notes=held.notes,
         exported_correction=held.layers.get("correction"),
     )
+
+
+def thumbnail(path: Path, longest_px: int) -> Picture:
+    """A small colour picture, from so few of a cube's values that its size hardly matters."""
+    cube = open_file(path).cube
+    bands, rows, cols = cube.shape
+    some_bands = slice(None, None, max(bands // _THUMBNAIL_BANDS, 1))
+    some = slice(None, None, math.ceil(max(rows, cols) / longest_px))
+    wavelengths_nm = cube.info.wavelengths_nm
+    info = CubeInfo(wavelengths_nm and wavelengths_nm[some_bands], kind=cube.info.kind)
+    return pseudo_rgb(StoredCube(cube.read(some_bands, some, some), info))[0]
 
 
 def require_fits(labels: LabelImage, opened: OpenedCube) -> None:

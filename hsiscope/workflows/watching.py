@@ -14,7 +14,7 @@ from hsiscope.formats.readers import cubes_in, is_band_folder
 from hsiscope.study.entries import ScanEntry, Subject
 from hsiscope.study.study import Study, is_study
 from hsiscope.workflows.importing import AlreadyImported, id_from_name, import_cube
-from hsiscope.workflows.opening import OpenOptions, open_file
+from hsiscope.workflows.opening import OpenOptions, open_file, require_usable
 
 if TYPE_CHECKING:
     from hsiscope.learning.inference import Predictor
@@ -57,9 +57,10 @@ class FolderWatch:
     ) -> None:
         if not folder.is_dir() or is_study(folder):
             raise InputError(f"{folder} is not a folder that another program saves cubes into.")
+        require_usable(options or OpenOptions())
         study.journal.require_writable()
         self.folder, self.study = folder.resolve(), study
-        self._patient = patient and Subject(patient, "any").patient
+        self.patient = patient and Subject(patient, "any").patient
         self._options, self._settle_s, self._clock_s = options or OpenOptions(), settle_s, clock_s
         self._changed_at_s: dict[Path, tuple[_State, float]] = {}
         self._dealt_with: dict[Path, _State] = {}
@@ -97,7 +98,7 @@ class FolderWatch:
                 raise InputError(f"{path.name} is named like a reference or a label image.")
             if _is_capture(path) and open_file(path, options).cube.info.kind != "reflectance":
                 raise CalibrationError(f"{path.name} has no dark and white references yet.")
-            subject = Subject(self._patient or patient, id_from_name(path))
+            subject = Subject(self.patient or patient, id_from_name(path))
             scan = import_cube(
                 self.study, path, subject, options, again_if_trashed=False, progress=progress
             )

@@ -1,0 +1,46 @@
+"""Asking whose tissue a scan shows."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCompleter, QFormLayout, QLineEdit, QWidget
+
+from hsiscope.gui.session import Session
+from hsiscope.gui.widgets import FormDialog, Text
+from hsiscope.study.entries import Subject
+
+
+class SubjectDialog(FormDialog):
+    """A field with a `blanks` entry may be left empty, and then has that meaning."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        session: Session,
+        texts: tuple[str, str, str],
+        fields: dict[str, str],
+        accepted_with: Callable[[dict[str, str]], None],
+        blanks: dict[str, str] | None = None,
+    ) -> None:
+        title, explanation, accept_text = texts
+        super().__init__(parent, title, accept_text)
+        self._accepted_with, self._blanks = accepted_with, blanks or {}
+        self.setMinimumWidth(440)
+        self.fields = {
+            name: QLineEdit(text, placeholderText=self._blanks.get(name, ""))
+            for name, text in fields.items()
+        }
+        patients = QCompleter(sorted({each.subject.patient for each in session.scans}), self)
+        patients.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        self.fields["patient"].setCompleter(patients)
+        form = QFormLayout()
+        for name, field in self.fields.items():
+            form.addRow(name.capitalize(), field)
+        self.body.addWidget(Text(explanation, "muted"))
+        self.body.addLayout(form)
+
+    def apply(self) -> None:
+        texts = {name: field.text().strip() for name, field in self.fields.items()}
+        given = {name: text for name, text in texts.items() if text or name not in self._blanks}
+        Subject(**{"patient": "any", "specimen": "any", **given})  # refuses an id that will not do
+        self._accepted_with(given)
