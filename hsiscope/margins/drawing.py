@@ -24,7 +24,7 @@ BETWEEN = "#ff9a1f"
 FARTHEST = "#4cb8ff"
 UNMEASURED = "#c8cdd5"
 #: RGBA, from 0 to 1 and from 0 to 255.
-TUMOR_FILL = (1.0, 0.84, 0.04, 0.22)
+TUMOR_FILL = (1.0, 0.84, 0.04, 0.13)
 PROBABILITY_ENDS = ((10, 40, 110, 215), (255, 214, 10, 235))
 
 _DRAWN_ACROSS_PX = 480
@@ -46,6 +46,7 @@ TUMOR_STYLE = Style("tumor", TUMOR, 1.6)
 DOUBT_STYLE = Style("doubtful", TUMOR, is_dashed=True)
 NOT_SURGICAL_STYLE = Style("not surgical", UNMEASURED, 2, is_dashed=True)
 PLAIN_EDGE_STYLE = Style("edge", UNMEASURED, 1.5)
+DOUBTED_EDGE_STYLE = Style("edge in doubt", UNMEASURED, 3.2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,13 +133,19 @@ def round_length_mm(longest_mm: float) -> float:
 
 def _edge_styles(perimeter: Perimeter, margins: Margins) -> tuple[list[Style], Indices]:
     """The styles, and each point's place among them. The border of the frame is -1."""
-    styles = [*category_styles(margins.scheme), PLAIN_EDGE_STYLE, NOT_SURGICAL_STYLE]
+    styles = [
+        *category_styles(margins.scheme),
+        PLAIN_EDGE_STYLE,
+        DOUBTED_EDGE_STYLE,
+        NOT_SURGICAL_STYLE,
+    ]
     starts_mm = margins.scheme.starts_mm
     kinds = np.digitize(perimeter.distances_mm, starts_mm)
     # An edge is never painted as far from tumor while doubtful tissue lies nearer.
     is_doubted = (kinds == len(starts_mm)) & (perimeter.lower_mm < starts_mm[-1])
-    kinds[is_doubted | np.isinf(perimeter.distances_mm)] = len(styles) - 2
-    kinds[~perimeter.is_surgical] = len(styles) - 1
+    kinds[np.isinf(perimeter.distances_mm)] = styles.index(PLAIN_EDGE_STYLE)
+    kinds[is_doubted] = styles.index(DOUBTED_EDGE_STYLE)
+    kinds[~perimeter.is_surgical] = styles.index(NOT_SURGICAL_STYLE)
     kinds[perimeter.outline.on_frame] = -1
     return styles, kinds
 

@@ -183,7 +183,9 @@ def _extent_mm(rim: Points, pixel_mm: float) -> tuple[float, float] | None:
 
     if not len(rim):
         return None
-    hull = ConvexHull((rim[:, None] + _HALF_STEPS).reshape(-1, 2))
+    is_last = np.diff(rim[:, 0], append=np.inf) > 0
+    row_ends = rim[is_last | np.roll(is_last, 1)]
+    hull = ConvexHull((row_ends[:, None] + _HALF_STEPS).reshape(-1, 2))
     corners = hull.points[hull.vertices]
     spans = distance.cdist(corners, corners)
     one, other = np.unravel_index(spans.argmax(), spans.shape)

@@ -1,5 +1,7 @@
 """A result in words, the same in the window, the terminal and the report."""
 
+import math
+
 from hsiscope.margins.orientation import SpecimenDetails
 from hsiscope.margins.result import Approach, Finding, Margins
 from hsiscope.margins.scheme import rounded_down_mm
@@ -56,7 +58,8 @@ def explanation(margins: Margins, details: SpecimenDetails) -> str:
     least = millimetres(lower.distance_mm)
     if margins.finding is Finding.MEASURED:
         is_less = least != millimetres(margins.closest_mm)
-        return f"Predicted distance {margins.status}" + f"; it could be {least}" * is_less + "."
+        sentence = f"Predicted distance {margins.status}" + f"; it could be {least}" * is_less
+        return f"{sentence}.{_elsewhere(margins)}"
     cause = (
         "the tissue ends just outside the frame"
         if perimeter.outline.on_frame[lower.index]
@@ -70,6 +73,21 @@ def explanation(margins: Margins, details: SpecimenDetails) -> str:
         opening = "No tumor is predicted, but it could be"
     where = place(lower, details)
     return f"{opening} {least}{f' ({where})' if where else ''} if {cause}."
+
+
+def _elsewhere(margins: Margins) -> str:
+    """Other hours of the same piece in the nearest category, which one caliper would hide."""
+    perimeter, closest = margins.perimeter, margins.closest
+    if perimeter is None or closest is None or margins.category != 0:
+        return ""
+    is_same_piece = perimeter.outline.piece == perimeter.outline.piece[closest.index]
+    by_hour = perimeter.closest_by(perimeter.hours * is_same_piece)
+    hours = [
+        str(hour)
+        for hour in range(1, 13)
+        if hour != closest.hour and by_hour.get(hour, math.inf) < margins.scheme.starts_mm[0]
+    ]
+    return f" Also at {', '.join(hours)} o'clock." if hours else ""
 
 
 def distance_rows(margins: Margins) -> list[tuple[str, str]]:

@@ -9,6 +9,7 @@ from hsiscope.core.prediction import Prediction, Reason
 from hsiscope.margins.measuring import measure_margins
 from hsiscope.margins.outline import trace_outline
 from hsiscope.margins.tissue_map import TissueMap
+from hsiscope.workflows.opening import open_file
 
 UNASSESSED, BACKGROUND, NORMAL, TUMOR = range(4)
 
@@ -71,3 +72,12 @@ class Field:
             else TissueMap.of_labels(self.labels)
         )
         return measure_margins(tissue_map, trace_outline(tissue_map, self.pixel_mm), **options)
+
+
+def predict_by_hand(study, scan, gap_mm=2.55):
+    """Give a scan at 100 µm a prediction whose tumor is `gap_mm` from the right-hand edge."""
+    rows = open_file(scan.path).cube.shape[1]
+    field = Field(100, side_mm=rows / 10).disc(NORMAL, 5).disc(TUMOR, 1.5, 3.5 - gap_mm)
+    facts = {"validation": {"patients": 8, "mean_auc": 0.91}}
+    study.add_prediction(scan.id, field.prediction(model_facts=facts))
+    return field

@@ -35,7 +35,7 @@ _MOST_ZOOM = 16
 class Canvas(QWidget):
     """Drag pans, the wheel zooms and a double click fits, unless it is ruling or drawing."""
 
-    #: The points, as (row, col), of a click or a drag made while there is an `instruction`.
+    #: The points, as (row, col), of a click or a drag made while `is_drawing`.
     drawn = Signal(list)
 
     def __init__(self) -> None:
@@ -44,7 +44,7 @@ class Canvas(QWidget):
         self.layer: Layer = "hatched"
         self.placeholder = ""
         self.ruler: list[Point] = []
-        self.instruction = ""
+        self.is_drawing = False
         self._is_ruling = False
         self._path: list[Point] = []
         self._zoom, self._pan = 1.0, np.zeros(2)
@@ -60,7 +60,7 @@ class Canvas(QWidget):
     def set_ruling(self, is_ruling: bool) -> None:
         self._is_ruling = is_ruling
         self.ruler = self.ruler if is_ruling else []
-        has_tool = is_ruling or self.instruction
+        has_tool = is_ruling or self.is_drawing
         self.setCursor(Qt.CursorShape.CrossCursor if has_tool else Qt.CursorShape.ArrowCursor)
         self.update()
 
@@ -83,7 +83,7 @@ class Canvas(QWidget):
         if not self._path:
             return
         point = self._in_picture(event.position())
-        if self.instruction:
+        if self.is_drawing:
             self._path.append(point)
         elif self._is_ruling:
             self.ruler = [self._path[0], point]
@@ -93,7 +93,7 @@ class Canvas(QWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         path, self._path = self._path, []
-        if path and self.instruction:
+        if path and self.is_drawing:
             self.drawn.emit(path)
         self.update()
 
@@ -232,11 +232,8 @@ class Canvas(QWidget):
             caption(painter, "Bare tissue: the prediction is hidden", at, colour=theme.CAUTION)
 
     def _draw_tools(self, painter: QPainter) -> None:
-        if self.instruction and len(self._path) > 1:
+        if self.is_drawing and len(self._path) > 1:
             stroke(painter, _WHITE, [self.on_screen(self._path)], self._unit_px)
-        if self.instruction:
-            at = QPointF(self.width() / 2, self.height() - 48 * self._unit_px)
-            caption(painter, self.instruction, at, colour=theme.GOOD)
         if self.ruler:
             ends = self.on_screen(self.ruler)
             self._draw_span(painter, ends, _RULER)

@@ -38,7 +38,7 @@ class OrientationCard(Card):
         self.marker = name_box(_MARKERS, "The suture or tag. The first one placed is 12 o'clock")
         self.edge = name_box(["mucosal", *OPPOSITES], "What to call a stretch of edge")
         self.direction_button = tools.add(
-            "Point", "Click the side of the specimen that lies that way.", self._point
+            "Point", "Click the side that lies that way.", self._point
         )
         self.marker_button = tools.add("Place", "Click the suture or tag.", self._place)
         self.edge_button = tools.add(
@@ -46,7 +46,7 @@ class OrientationCard(Card):
         )
         self.cut_button = tools.add(
             "Not surgical",
-            "Drag along the bench cut. It is then left out of the distance.",
+            "Drag along a bench cut, to leave it out.",
             lambda path: self._mark_edge(path, False),
         )
         grid = QGridLayout()
@@ -71,7 +71,7 @@ class OrientationCard(Card):
 
     def _refresh(self) -> None:
         sheet, orientation = self._state.sheet, self._state.notes.orientation
-        self.setEnabled(sheet is not None)
+        self.setEnabled(bool(sheet and sheet.images))
         if sheet is None or not self.face.hasFocus():
             self.face.setCurrentText(orientation.face)
         self.undo_button.setEnabled(self._state.can_undo)

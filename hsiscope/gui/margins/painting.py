@@ -52,8 +52,10 @@ def caption(
         0, 0, metrics.horizontalAdvance(text) + metrics.height() / 2, metrics.height() * 1.1
     )
     way = way or QPointF()
-    plate.moveCenter(at + QPointF(way.x() * plate.width(), way.y() * plate.height()) * 0.62)
     room = painter.window()
+    if not 0 <= at.x() + way.x() * 1.1 * plate.width() <= room.width():
+        way = QPointF(way.x(), 1.6 * (-1 if way.y() <= 0 else 1))  # so as not to cover `at`
+    plate.moveCenter(at + QPointF(way.x() * plate.width(), way.y() * plate.height()) * 0.62)
     plate.moveLeft(min(max(plate.left(), 0), room.width() - plate.width()))
     plate.moveTop(min(max(plate.top(), 0), room.height() - plate.height()))
     painter.setPen(Qt.PenStyle.NoPen)

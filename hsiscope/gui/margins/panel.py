@@ -8,7 +8,7 @@ from hsiscope.gui.margins.canvas import Canvas, Layer
 from hsiscope.gui.margins.readout import Line, Readout, result_lines
 from hsiscope.gui.margins.sheet import Sheet
 from hsiscope.gui.margins.strip import StripView
-from hsiscope.gui.widgets import button, row
+from hsiscope.gui.widgets import Text, button, row
 
 
 def toggle(text: str, icon_name: str | None, tip: str, key: str = "") -> QPushButton:
@@ -31,7 +31,8 @@ class MarginPanel(QWidget):
         toggles = (self.bare_button, self.probability_button, self.ruler_button)
         for each in toggles:
             each.toggled.connect(self._refresh)
-        self.buttons = row(*toggles, None)
+        self.instruction = Text(tone="good")
+        self.buttons = row(*toggles, self.instruction, stretch=self.instruction)
         self.buttons.setContentsMargins(*(12, 8, 12, 8) if is_large else (0, 6, 0, 0))
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
@@ -46,18 +47,19 @@ class MarginPanel(QWidget):
         self, sheet: Sheet | None, placeholder: str = "", notice: Line | None = None
     ) -> None:
         before = self.canvas.sheet
-        if not (sheet and before and sheet.case.source.path == before.case.source.path):
+        if not (sheet and before and sheet.case.source is before.case.source):
             self.bare_button.setChecked(False)  # or the next specimen would seem free of tumor
         self.canvas.placeholder = placeholder
         self.canvas.set_sheet(sheet)
         self.strip.sheet = sheet
-        lines = result_lines(sheet, 5.6 if self._is_large else 3.2) if sheet else []
+        lines = result_lines(sheet, self._is_large) if sheet else []
         self.readout.set_lines([notice, *lines] if notice else lines)
         self._refresh()
 
     def set_instruction(self, text: str) -> None:
         """While there is one, the canvas takes clicks and drags for a tool."""
-        self.canvas.instruction = text
+        self.instruction.setText(text)
+        self.canvas.is_drawing = bool(text)
         if text:
             self.ruler_button.setChecked(False)
         self._refresh()

@@ -24,7 +24,7 @@ class Line(NamedTuple):
     wraps: bool = True
 
 
-def result_lines(sheet: Sheet, figure_size: float) -> list[Line]:
+def result_lines(sheet: Sheet, is_large: bool) -> list[Line]:
     case, summary = sheet.case, sheet.summary
     margins, details = case.margins, case.notes.details
     if margins.category is not None:
@@ -38,10 +38,14 @@ def result_lines(sheet: Sheet, figure_size: float) -> list[Line]:
         face_text(case.face) if case.notes.orientation.face else "",
     ]
     about += [f"scanned {scan.taken_at.astimezone():%d %b %H:%M}"] if scan else []
+    figure_size, title = 5.6 if is_large else 3.2, case.source.title
+    titles = [title]
+    if is_large and scan:
+        titles = [scan.subject.patient, title.removeprefix(f"{scan.subject.patient} · ")]
     return [
-        Line(case.source.title, 0.42 * figure_size),
+        *(Line(each, 0.42 * figure_size, wraps=len(each) > 24) for each in titles),
         Line(" · ".join(filter(None, about)), 1, theme.MUTED),
-        Line(figure(margins), figure_size, colour, wraps=False),
+        Line(figure(margins), figure_size, colour, wraps=is_large and not margins.closest),
         Line(place(margins.closest, details) if margins.closest else "", 0.38 * figure_size),
         Line(explanation(margins, details), 1.1),
         Line(" ".join(case.caveats), 1.1, theme.CAUTION),

@@ -18,6 +18,7 @@ from hsiscope.gui.margins.tools import Tools
 from hsiscope.gui.preferences import documents_folder
 from hsiscope.gui.widgets import Card, button, restyle, row, tool_button
 from hsiscope.gui.workspace import Shared, Workspace
+from hsiscope.workflows.reporting import report_name, save_in_own_process, write_report
 
 
 class MarginsWorkspace(Workspace):
@@ -111,12 +112,12 @@ class MarginsWorkspace(Workspace):
         assert sheet
 
         def work(progress: Progress) -> Path:
-            from hsiscope.workflows.reporting import report_name, write_report
-
             self.state.flush()
             name = f"{report_name(sheet.case.source)}_{datetime.now():%Y%m%d-%H%M%S}.pdf"
             pdf = documents_folder() / "Reports" / name
-            return write_report(sheet.case, pdf, sheet.picture, progress=progress)
+            return write_report(
+                sheet.case, pdf, sheet.picture, progress=progress, save=save_in_own_process
+            )
 
         def done(pdf: Path) -> None:
             self.session.noted.emit(f"Wrote {pdf}")

@@ -3,7 +3,6 @@
 import logging
 import math
 from bisect import bisect_left
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -22,11 +21,9 @@ from matplotlib.path import Path as CurvePath
 from numpy.typing import NDArray
 
 from hsiscope.core.notices import RESEARCH_USE
-from hsiscope.margins.drawing import TUMOR_FILL, TUMOR_STYLE, Drawing, Strip, Style, round_length_mm
-from hsiscope.margins.orientation import Orientation
-from hsiscope.margins.result import Margins
+from hsiscope.margins.drawing import TUMOR_FILL, TUMOR_STYLE, Strip, Style, round_length_mm
+from hsiscope.margins.page import Page
 from hsiscope.margins.wording import SCOPE, calipers
-from hsiscope.spectra.picture import Picture
 
 # Positions are in points from the top left of an A4 page, and also fit on US Letter.
 _WIDTH, _HEIGHT = 595, 842
@@ -39,25 +36,6 @@ _HALO = [patheffects.withStroke(linewidth=2.5, foreground="black")]
 
 # It warns whenever a font for another script has no bold.
 logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
-
-
-@dataclass(frozen=True, eq=False)
-class Page:
-    """All that a page shows. `hatching` is RGBA over `picture`, and `rows` the table below."""
-
-    title: str
-    subtitle: str
-    simulated: bool
-    headline: str
-    explanation: str
-    caveats: list[str]
-    rows: list[tuple[str, str]]
-    picture: Picture | None
-    hatching: NDArray[np.uint8] | None
-    pixel_size_um: float | None
-    margins: Margins
-    drawing: Drawing
-    orientation: Orientation
 
 
 def save_page(page: Page, pdf: Path, png: Path) -> None:
