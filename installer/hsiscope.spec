@@ -1,5 +1,6 @@
 # A self-contained folder with the window, the command line, the drivers and the demo model.
 # Run through build.py, which first makes the icon and the licence file.
+import re
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +13,9 @@ ICON = str(ROOT / "build" / "hsiscope.ico")
 # Drivers, worker services, VISA back ends and codecs are all imported by name at run time.
 BY_NAME = ["hsiscope", "hsiscope_drivers", "pyvisa_py", "serial.urlhandler", "imagecodecs"]
 # Present in a developer's environment, and not needed. Readline is also GPL.
-LEFT_OUT = ["colour", "hypothesis", "mm_test_adapters", "mypy", "pytest", "readline", "tkinter"]
+LEFT_OUT = "colour hypothesis mm_test_adapters mypy pytest readline spectral tkinter".split()
+# Torch ships its own test programs and headers. It does look for its shared-memory manager.
+UNUSED_FILES = r"torch/(test/|include/|bin/(?!torch_shm_manager))"
 
 analysis = Analysis(
     [str(ROOT / "hsiscope" / "__main__.py")],
@@ -24,7 +27,10 @@ analysis = Analysis(
         *copy_metadata("hsiscope", recursive=True),
     ],
     excludes=LEFT_OUT,
+    hooksconfig={"matplotlib": {"backends": ["Agg", "pdf", "svg"]}},
 )
+for files in (analysis.binaries, analysis.datas):
+    files[:] = [each for each in files if not re.match(UNUSED_FILES, Path(each[0]).as_posix())]
 archive = PYZ(analysis.pure)
 
 
