@@ -32,7 +32,7 @@ def reading(path: Path, expected: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if not str(error).startswith(f"{path.name}: "):
+        if not str(error).startswith((path.name, f"Cannot read {path}")):
             error.args = (f"{path.name}: {error}",)
         raise
     except HsiscopeError:

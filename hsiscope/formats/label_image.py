@@ -58,8 +58,8 @@ def read_labels(path: Path, classes: Classes | None = None) -> LabelImage:
     `classes` says what the codes mean in a file that does not; they are never assumed, because
     data sets disagree on which code is tumor.
     """
-    array, own_classes = _read_codes(path)
     with reading(path, "a label image"):
+        array, own_classes = _read_codes(path)
         codes = _checked_codes(array)
         classes = classes or own_classes
         if classes is None:
@@ -92,7 +92,7 @@ def _read_codes(path: Path) -> tuple[NDArray[Any], Classes | None]:
         return envi.read_envi(header_path, Hints()).cube.stored, envi.read_envi_classes(header_path)
     from PIL import Image
 
-    with reading(path, "a label image"), Image.open(path, formats=["PNG"]) as image:
+    with Image.open(path, formats=["PNG"]) as image:
         return np.asarray(image), None  # of a palette image, the indices
 
 

@@ -22,6 +22,7 @@ _NOTED = (
     "pixel_size_um",
     "model_facts",
     "own_normal",
+    "is_of_bad_scan",
 )
 
 

@@ -10,9 +10,10 @@ from hsiscope.core.wavelengths import (
     checked_wavelengths,
     parse_wavelengths,
 )
-from hsiscope.formats.files import reading
+from hsiscope.formats.files import read_text, reading
 from hsiscope.formats.table import read_table, to_number
 
+_TITLE_LINES = 10
 _NAMES_WAVELENGTH = re.compile(r"wav|lambda|λ|nm", re.IGNORECASE)
 _NAMES_WAVENUMBER = re.compile(r"wave ?number|cm\^?-1|1/cm", re.IGNORECASE)
 _NAMES_MICROMETRES = re.compile(r"micro|(?<![a-z])[uµμ]m(?![a-z])", re.IGNORECASE)
@@ -32,16 +33,24 @@ def read_wavelength_file(path: Path) -> Wavelengths:
         is_data = [any(to_number(cell) is not None for cell in row) for row in rows]
         if not any(is_data):
             raise InputError("It holds no numbers. List one wavelength in nm on each line.")
-        first = is_data.index(True)
+        # A title may hold a number too, so the data start under the heading if there is one.
+        starts = [i for i, data in enumerate(is_data) if data and not (i and is_data[i - 1])]
+        headed = (i for i in starts if i and _NAMES_WAVELENGTH.search(" ".join(rows[i - 1])))
+        first = next(headed, starts[0])
         headings, rows = rows[first - 1] if first else [], rows[first:]
         if len(rows) == 1:
             heading, cells = " ".join(headings), [cell for cell in rows[0] if cell]
         else:
             heading, cells = _wavelength_column(headings, _rejoin_decimal_commas(headings, rows))
+        if not _NAMES_WAVELENGTH.search(heading):  # the unit may be in a title or a comment
+            heading += " ".join(read_text(path).split("\n")[:_TITLE_LINES])
         if _NAMES_WAVENUMBER.search(heading):
-            raise InputError(f"The column {heading!r} holds wavenumbers, not wavelengths.")
-        unit_nm = 1000 if _NAMES_MICROMETRES.search(heading) else 1
-        return checked_wavelengths(round(_number(cell) * unit_nm, 6) for cell in cells)
+            raise InputError("It lists wavenumbers, not wavelengths. Convert them to nm.")
+        values = [_number(cell) for cell in cells]
+        unit_nm = (
+            1000 if _NAMES_MICROMETRES.search(heading) and max(values) < PLAUSIBLE_NM[0] else 1
+        )
+        return checked_wavelengths(round(value * unit_nm, 6) for value in values)
 
 
 def _number(cell: str) -> float:

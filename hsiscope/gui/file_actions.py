@@ -44,6 +44,7 @@ class FileActions(QObject):
         self.import_action = menu.addAction(
             icon("import"), "&Import into the study…", "Ctrl+I", self._import_shown_or_picked
         )
+        self._session.import_requested.connect(self._import_shown_or_picked)
         self.watch_action = menu.addAction(
             icon("folder-eye-outline"), "&Watch a folder…", self._watch
         )

@@ -12,7 +12,7 @@ from hsiscope.formats.table import write_table
 from hsiscope.study.entries import ScanEntry, Subject
 from hsiscope.study.pseudonyms import scan_pseudonyms
 from hsiscope.study.study import Study, require_outside_studies
-from hsiscope.workflows.datasets import labelled_scans
+from hsiscope.workflows.datasets import is_fit_to_train_on
 from hsiscope.workflows.exporting import write_annotated
 from hsiscope.workflows.releasing import ExportOptions, annotations_of, record_export
 from hsiscope.workflows.viewing import load_for_viewing
@@ -27,7 +27,7 @@ def export_training_set(
 ) -> tuple[Path, int]:
     """Write every scan that is fit to train on, or none. Return the CSV and how many it lists."""
     options = options or ExportOptions()
-    scans, table = labelled_scans(study), folder / TABLE
+    scans, table = [*filter(is_fit_to_train_on, study.scans())], folder / TABLE
     if not scans:
         raise InputError(f"The study {study.folder} has no complete scan with labels.")
     require_outside_studies([table])
