@@ -87,7 +87,9 @@ def register(
         picture, _ = pseudo_rgb(shown.opened.cube, progress)
         match = SlideMatch(picture, info, read_slide(slide).enlarged(downsample), drawn)
         alignment = match.align(pairs, progress)
+    rest = None if rest and rest.casefold() == "none" else rest
     made = alignment.transfer(classes, given, rest, band_mm)
+    counts = {each: int(np.sum(made.labels.codes == each.code)) for each in made.labels.classes}
     if check:
         from hsiscope.workflows.plotting import save_picture
 
@@ -105,6 +107,7 @@ def register(
         out = study.scan(scan_id).labels
     values = {
         "labels": out,
+        "pixels": {each.name: count for each, count in counts.items()},
         "mirrored": alignment.registration.is_mirrored,
         "turn_degrees": alignment.registration.turn_degrees,
         "by_shape": alignment.registration.by_shape,
@@ -114,7 +117,30 @@ def register(
         "simulated": info.simulated,
     }
     band = f"{made.note['band_mm']:.2f} mm beside each outline is left unlabelled."
-    report(as_json, values, f"{alignment.describe()}\nWrote {out}. {band}")
+    lines = [f"{count:>10,} px  {each.name} ({each.role})" for each, count in counts.items()]
+    report(as_json, values, "\n".join([alignment.describe(), *lines, f"Wrote {out}. {band}"]))
+
+
+@labels_app.command("outlines")
+def list_outlines(
+    file: Annotated[Path, Argument(metavar="FILE", help="ImageScope XML or QuPath GeoJSON.")],
+    as_json: AsJson = False,
+) -> None:
+    """List the outlines in a file, with the names that --map takes."""
+    from hsiscope.histology.outlining import read_outlines
+
+    drawn = read_outlines(file)
+    listed = [
+        {
+            "name": each.name,
+            "area_px": each.area.area,
+            "polygons": len(each.area.geoms),
+            "holes": sum(len(part.interiors) for part in each.area.geoms),
+        }
+        for each in drawn.items
+    ]
+    lines = [f"{each.area.area:>16,.1f} px²  {each.name}" for each in drawn.items]
+    report(as_json, {"outlines": listed, "skipped": drawn.skipped}, "\n".join(lines))
 
 
 @labels_app.command("import")

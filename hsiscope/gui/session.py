@@ -45,6 +45,8 @@ class Session(QObject):
     progressed = Signal(str, float)
     #: The status bar's Cancel was pressed.
     cancel_requested = Signal()
+    #: The user wants the cube on show to be copied into the study.
+    import_requested = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)

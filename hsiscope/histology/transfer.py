@@ -12,6 +12,8 @@ from hsiscope.histology.warp import Warp
 
 NOT_DRAWN = MAX_CODE + 1
 
+_CLEAR_PX = 9
+
 
 def pull(image: NDArray[Any], warp: Warp, shape: tuple[int, ...], beyond: int) -> NDArray[Any]:
     """An image of the slide as it lies on the cube. Pixels off the slide get `beyond`."""
@@ -37,7 +39,9 @@ def transfer_codes(
     """
     shape = cube.mask.shape
     is_drawn = drawn != NOT_DRAWN
-    on_slide = np.where(is_drawn, drawn * slide.extent, rest * slide.mask).astype(np.uint8)
+    # Closing takes in fat cells, but not a hole where tissue of unknown kind has dropped out.
+    stained = ndimage.minimum_filter(ndimage.maximum_filter(slide.mask, _CLEAR_PX), _CLEAR_PX)
+    on_slide = np.where(is_drawn, drawn * slide.extent, rest * stained).astype(np.uint8)
     codes = pull(on_slide, warp, shape, UNLABELLED) * ndimage.binary_fill_holes(cube.mask)
     return _without_boundaries(codes, pull(drawn, warp, shape, NOT_DRAWN), band_px)
 

@@ -14,7 +14,8 @@ from hsiscope.core.cube import Values
 from hsiscope.core.errors import InputError
 from hsiscope_resources import TISSUE_ABSORPTION
 
-_FITTED_NM = (500.0, 650.0)
+# Below this range the carotene of fat, and bilirubin, absorb too.
+_FITTED_NM = (520.0, 650.0)
 # The two peaks of oxygenated blood, and the dip between them, must all be sampled.
 _NEEDED_NM = (530.0, 590.0)
 _WIDEST_GAP_NM = 15.0

@@ -44,6 +44,8 @@ class SpectralMap:
     kind: MapKind
     values: Values
     simulated: bool
+    #: The spectrum that angles are measured from.
+    reference: Values | None = None
 
     @property
     def limits(self) -> NDArray[np.float64]:
@@ -59,9 +61,9 @@ class SpectralMap:
         low = low if self.kind == "pca" else np.zeros(1)
         return np.column_stack([low, np.maximum(high, low + 1e-6)])
 
-    def picture(self) -> Picture:
-        """Pixels without a value are hatched."""
-        low, high = self.limits.T.astype(np.float32)[:, :, None, None]
+    def picture(self, scale_of: "SpectralMap | None" = None) -> Picture:
+        """On its own colour scale, or another map's. Pixels without a value are hatched."""
+        low, high = (scale_of or self).limits.T.astype(np.float32)[:, :, None, None]
         levels = (
             np.nan_to_num(255 * (self.values - low) / (high - low)).clip(0, 255).astype(np.uint8)
         )
@@ -93,7 +95,13 @@ def make_map(
         values = _signal_to_noise(cube, progress)
     else:
         values = _angles(cube, reference, progress)
-    return SpectralMap(kind, values, cube.info.simulated)
+    return SpectralMap(kind, values, cube.info.simulated, reference)
+
+
+def matching_picture(cube: Cube, other: SpectralMap, progress: Progress = silent) -> Picture:
+    """The same map of a second cube, on the same scale. Each cube has its own components."""
+    made = make_map(cube, other.kind, other.reference, progress)
+    return made.picture(None if other.kind == "pca" else other)
 
 
 def find_glare(cube: Cube) -> NDArray[np.bool_] | None:

@@ -1,6 +1,8 @@
 """The mean and spread of the spectra in parts of a cube."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from hsiscope.core.labels import codes_present
 from hsiscope.core.progress import Progress, silent
 
 _STRIP_VALUES = 500_000
-_QUICK_VALUES = 6_000_000
+_QUICK_VALUES = 3_000_000
 _KEPT_SPECTRA = 1000
 
 
@@ -55,9 +57,9 @@ def class_spectra(
     row_values = width * cube.shape[0]
     step = -(-len(rows) * row_values // _QUICK_VALUES) if quick and rows.size else 1
     span = step * max(_STRIP_VALUES // row_values, 1)
-    counts = np.bincount(codes.ravel())
-    moments = {code: _Moments() for code in codes_present(codes)}
-    samples: dict[int, list[Values]] = {code: [] for code in moments}
+    count_of = cache(lambda code: int(np.count_nonzero(codes == code)))
+    moments: dict[int, _Moments] = defaultdict(_Moments)
+    samples: dict[int, list[Values]] = defaultdict(list)
     tops = range(rows[0], rows[-1] + 1, span) if rows.size else range(0)
     for done, top in enumerate(tops):
         progress("Averaging", done / len(tops))
@@ -69,11 +71,10 @@ def class_spectra(
         for code in codes_present(codes[strip, cols]):
             chosen = values.compress((codes[strip, cols] == code).ravel(), axis=1)
             moments[code].add(chosen)
-            samples[code].append(chosen[:, :: counts[code] // step // _KEPT_SPECTRA + 1].T.copy())
+            samples[code].append(chosen[:, :: count_of(code) // step // _KEPT_SPECTRA + 1].T.copy())
     return {
-        code: Spectra(*each.result(), int(counts[code]), np.concatenate(samples[code]), step == 1)
-        for code, each in moments.items()
-        if samples[code]
+        code: Spectra(*each.result(), count_of(code), np.concatenate(samples[code]), step == 1)
+        for code, each in sorted(moments.items())
     }
 
 
@@ -91,25 +92,23 @@ def usable_bands(sample: Values) -> NDArray[np.intp]:
 
 
 class _Moments:
-    """Sums about the first values' mean, which keeps float32 from losing a small spread."""
-
     def __init__(self) -> None:
-        self._origin: Values | None = None
         self._totals: Any = 0.0
 
     def add(self, values: Values) -> None:
+        """`values` is (band, n). Summing about their mean keeps a small spread in float32."""
         invalid = np.isnan(values)
         counts = values.shape[1] - np.count_nonzero(invalid, axis=1)
-        if self._origin is None:
-            self._origin = (np.nansum(values, axis=1) / counts.clip(1)).astype(np.float32)
-        offsets = values - self._origin[:, None]
+        offsets = np.where(invalid, 0, values)
+        origin = (offsets.sum(axis=1) / counts.clip(1)).astype(np.float32)
+        offsets -= origin[:, None]
         offsets[invalid] = 0
-        squares = np.einsum("ij,ij->i", offsets, offsets)
-        self._totals += np.array([counts, offsets.sum(axis=1), squares], float)
+        shift, rest = origin.astype(float), offsets.sum(axis=1).astype(float)
+        squares = np.einsum("ij,ij->i", offsets, offsets) + shift * (2 * rest + counts * shift)
+        self._totals += np.array([counts, rest + counts * shift, squares])
 
     def result(self) -> tuple[Values, Values]:
         counts, sums, squares = self._totals
         counts = np.where(counts > 0, counts, np.nan)
         variance = (squares - sums**2 / counts).clip(0) / (counts - 1).clip(1)
-        mean = self._origin + sums / counts
-        return mean.astype(np.float32), np.sqrt(variance).astype(np.float32)
+        return (sums / counts).astype(np.float32), np.sqrt(variance).astype(np.float32)

@@ -51,10 +51,19 @@ class Curve:
         return in_view(self.spectra.mean, self.positions, view), spread
 
 
+def are_comparable(cube: Cube, other: Cube) -> bool:
+    """Whether two cubes hold the same kind of value at the same wavelengths."""
+    own_nm, other_nm = (
+        each.info.wavelengths_nm or np.zeros(each.shape[0]) for each in (cube, other)
+    )
+    is_alike = cube.info.kind == other.info.kind and len(own_nm) == len(other_nm)
+    return is_alike and bool(np.allclose(own_nm, other_nm, rtol=0, atol=1))
+
+
 def axis_title(view: View, is_reflectance: bool) -> str:
     return {
         "reflectance": "Reflectance" if is_reflectance else "As stored",
-        "absorbance": "Absorbance" if is_reflectance else "−log₁₀ as stored",
+        "absorbance": "Absorbance" if is_reflectance else "Log of 1 / stored",
         "normalised": "Normalised",
         "derivative": "Derivative",
     }[view]

@@ -12,7 +12,7 @@ from hsiscope.core.progress import Progress, silent
 from hsiscope.formats.label_image import read_labels
 from hsiscope.spectra.maps import find_glare
 from hsiscope.spectra.regions import Spectra, class_spectra
-from hsiscope.spectra.views import Curve
+from hsiscope.spectra.views import Curve, are_comparable
 from hsiscope.study.entries import id_key
 from hsiscope.study.study import Study
 from hsiscope.workflows.opening import open_file
@@ -51,7 +51,7 @@ def study_curves(study: Study, progress: Progress = silent) -> list[Curve]:
     found: dict[str, dict[str, list[Curve]]] = defaultdict(lambda: defaultdict(list))
     cubes = [open_file(scan.path).cube for scan, _ in scans]
     for done, ((scan, labels), cube) in enumerate(zip(scans, cubes, strict=True)):
-        if not _are_comparable(cube, cubes[0]):
+        if not are_comparable(cube, cubes[0]):
             raise InputError(
                 f"{scan.subject.describe()} and {scans[0][0].subject.describe()} differ in their "
                 "wavelengths or calibration, so their spectra cannot be averaged."
@@ -70,14 +70,6 @@ def study_curves(study: Study, progress: Progress = silent) -> list[Curve]:
         spectra = Spectra.of(np.array([_pooled_mean(each) for each in patients.values()]))
         curves.append(replace(first, spectra=spectra, unit="patient", line="dashed"))
     return curves
-
-
-def _are_comparable(cube: Cube, other: Cube) -> bool:
-    own_nm, other_nm = (
-        each.info.wavelengths_nm or np.zeros(each.shape[0]) for each in (cube, other)
-    )
-    is_alike = cube.info.kind == other.info.kind and len(own_nm) == len(other_nm)
-    return is_alike and bool(np.allclose(own_nm, other_nm, rtol=0, atol=1))
 
 
 def _pooled_mean(curves: list[Curve]) -> Values:

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from hsiscope.core.errors import InputError
 from hsiscope.core.notices import RESEARCH_USE
 from hsiscope.formats.files import writing
-from hsiscope.formats.spectra_table import write_spectra_table
+from hsiscope.formats.table import write_table
 from hsiscope.spectra.maps import COLOUR_SCALE, MAP_TITLES, SpectralMap
 from hsiscope.spectra.picture import Picture
 from hsiscope.spectra.views import Curve, View, axis_title
@@ -23,6 +23,7 @@ from hsiscope.study.study import require_outside_studies
 
 MAP_FORMAT_VERSION = 1
 
+_COLUMNS = ("name", "count", "counted", "view", "band", "wavelength_nm", "mean", "sd", "simulated")
 _FIGURES = (".png", ".svg")
 # The screen's colours are made for a dark ground; on paper they need to be deeper.
 _INK = 0.82 / 255
@@ -31,18 +32,8 @@ _INK = 0.82 / 255
 def save_spectra(curves: Sequence[Curve], view: View, path: Path, overwrite: bool = False) -> None:
     """Write a CSV table, a PNG or an SVG, as the name's ending says."""
     if _suffix(path, ".csv", *_FIGURES) == ".csv":
-        rows = (
-            (
-                *(each.name, each.spectra.count, f"{each.unit}s"),
-                *(axis_title(view, each.is_reflectance), band),
-                *(each.wavelengths_nm[band] if each.wavelengths_nm else None, mean, sd),
-                "yes" if each.simulated else "no",
-            )
-            for each in curves
-            for band, (mean, sd) in enumerate(zip(*each.viewed(view), strict=True))
-        )
         with writing(path, overwrite=overwrite) as (draft,):
-            write_spectra_table(draft, rows)
+            write_table(draft, [_COLUMNS, *(row for each in curves for row in _rows(each, view))])
         return
     with _figure(path, any(each.simulated for each in curves), overwrite) as axes:
         for each in curves:
@@ -81,6 +72,20 @@ def save_picture(
     _suffix(path, *_FIGURES)
     with _picture_figure(picture, title, path, simulated, overwrite):
         pass
+
+
+def _rows(curve: Curve, view: View) -> Iterator[list[object]]:
+    """One for each band, which any tool can group and plot. A missing value is an empty cell."""
+    about = [
+        curve.name,
+        curve.spectra.count,
+        f"{curve.unit}s",
+        axis_title(view, curve.is_reflectance),
+    ]
+    for band, pair in enumerate(zip(*curve.viewed(view), strict=True)):
+        wavelength_nm = f"{curve.wavelengths_nm[band]:.9g}" if curve.wavelengths_nm else None
+        numbers = (None if np.isnan(each) else each for each in pair)
+        yield [*about, band, wavelength_nm, *numbers, "yes" if curve.simulated else "no"]
 
 
 def _suffix(path: Path, *known: str) -> str:

@@ -10,6 +10,7 @@ from hsiscope.core.cube import CubeInfo
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import MAX_CODE, UNLABELLED, Classes, LabelClass, LabelImage
 from hsiscope.core.progress import Progress, silent
+from hsiscope.core.threads import single_threaded_blas
 from hsiscope.formats.files import require_version
 from hsiscope.formats.outlines import Outlines
 from hsiscope.histology.masks import Points
@@ -70,7 +71,10 @@ class SlideMatch:
         within = (landmarks >= 0) & (landmarks <= [*self.slide.full_size_px, cols, rows])
         if not within.all():
             raise InputError(f"Landmark {within.all(axis=1).argmin() + 1} is outside its picture.")
-        registration = self.registrar.register(landmarks / [*self.slide.downsample, 1, 1], progress)
+        with single_threaded_blas():
+            registration = self.registrar.register(
+                landmarks / [*self.slide.downsample, 1, 1], progress
+            )
         on_cube = pull(self.slide.picture, registration.warp, (rows, cols), beyond=255)
         return Alignment(self, landmarks, registration, on_cube)
 
@@ -132,6 +136,8 @@ class Alignment:
         match = self.match
         assert match.outlines
         band_mm = self.band_mm if band_mm is None else band_mm
+        if not band_mm >= 0:
+            raise InputError(f"The band must be 0 mm or more, not {band_mm:g}.")
         classes, names = map_classes(match.outlines, classes, given)
         classes, rest_code = with_class(classes, rest) if rest else (classes, UNLABELLED)
         cube, slide, warp = match.registrar.cube, match.registrar.slide, self.registration.warp

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
+from PIL import Image
 from scipy import ndimage
 from skimage import measure
 
@@ -103,3 +104,21 @@ def cut_section(types, seed, *, warp=0.03, tears=2, stained=True, tumor_code=6):
         colours = 245 - (245 - colours) * (1 + depth * grain / grain.std() * tissue)[..., None]
     picture = (colours + rng.normal(0, 1.5, x.shape)[..., None]).clip(0, 255).astype(np.uint8)
     return Section(picture, source, tissue, codes == tumor_code, mirrored, np.degrees(turn))
+
+
+def errors_mm(warp, section):
+    """How far off on the specimen, at 25 µm a pixel, random spots of the section are placed."""
+    pairs = section.pairs(1000, seed=1)
+    missed = (warp(pairs[:, 2:]) - pairs[:, :2]) @ np.linalg.inv(warp.affine[:2])
+    return 0.025 * np.linalg.norm(missed, axis=1)
+
+
+def section_of(codes, folder):
+    """Files of a mirrored section of a labelled scan and its tumor, and four true landmarks."""
+    section = cut_section(np.array([1, 1, 3, 6], np.uint8)[codes], 1, warp=0.02, tears=1)
+    Image.fromarray(section.picture).save(folder / "slide.bmp")
+    return (
+        folder / "slide.bmp",
+        section.write_outlines(folder / "slide.geojson", "CaP"),
+        section.pairs(4),
+    )

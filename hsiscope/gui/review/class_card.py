@@ -116,6 +116,7 @@ class ClassDialog(FormDialog):
             ("Colour", self.colour_button),
         ):
             form.addRow(label, field)
+        self.setMinimumWidth(320)
         self.name.setFocus()
 
     def apply(self) -> None:

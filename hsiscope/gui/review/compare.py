@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame
 
 from hsiscope.core.progress import Progress
 from hsiscope.gui.open_dialog import CUBE_FILTERS
+from hsiscope.gui.review.map_card import MapCard
 from hsiscope.gui.review.page import choice, pick_file
 from hsiscope.gui.viewer.header import Header
 from hsiscope.gui.viewer.image_view import ImageView
@@ -16,6 +17,7 @@ from hsiscope.gui.widgets import Card, named, row, tool_button
 from hsiscope.gui.workspace import Shared
 from hsiscope.spectra.overlay import overlay_rgba
 from hsiscope.spectra.picture import Picture, grey_picture, pseudo_rgb
+from hsiscope.spectra.views import are_comparable
 from hsiscope.workflows.viewing import Shown, load_for_viewing
 
 
@@ -24,12 +26,13 @@ class CompareCard(Card):
 
     changed = Signal()
 
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: Shared, maps: MapCard) -> None:
         self.open_button = tool_button(
             "folder-open-outline", "Compare with a file", lambda: self._pick()
         )
         super().__init__("Side by side", None, self.open_button)
         self._session, self._viewer = shared.session, shared.viewer
+        self._maps = maps
         self.other: Shown | None = None
         self._is_active = self._is_linking = False
         self._lane, self._picture_lane, self._overlay_lane, self._spectrum_lane = (
@@ -60,6 +63,7 @@ class CompareCard(Card):
         bar, main = self._viewer.bar, self._viewer.image
         self.scans.activated.connect(lambda: self._open(self.scans.currentData()))
         self._session.study_changed.connect(self._list_scans)
+        self._maps.changed.connect(self._draw_picture)
         bar.band_button.toggled.connect(self._draw_picture)
         bar.band_slider.valueChanged.connect(self._draw_picture)
         bar.contrast.valueChanged.connect(lambda levels: self.image.set_levels(*levels))
@@ -71,7 +75,10 @@ class CompareCard(Card):
 
     def _list_scans(self) -> None:
         chosen = self.other.path if self.other else None
-        entries = {each.path: each.subject.describe() for each in self._session.scans}
+        entries = {
+            each.path: f"{each.subject.describe()} · {each.taken_at.astimezone():%d %b %H:%M}"
+            for each in self._session.scans
+        }
         if chosen and chosen not in entries:
             entries[chosen] = chosen.name
         self.scans.clear()
@@ -116,10 +123,14 @@ class CompareCard(Card):
         self._picture_lane.cancel()
         if other is None or not self._is_active:
             return
+        cube, shown, made = other.opened.cube, self._session.shown, self._maps.made
         if viewer.bar.colour_button.isChecked():
             self._set_picture(other.picture)
+            if made and shown and are_comparable(cube, shown.opened.cube):
+                from hsiscope.spectra.maps import matching_picture
+
+                self._picture_lane.run(lambda p: matching_picture(cube, made, p), self._set_picture)
             return
-        cube = other.opened.cube
         positions = np.asarray(cube.info.wavelengths_nm or range(cube.shape[0]))
         band = int(
             np.abs(positions - viewer.plot.positions[viewer.bar.band_slider.value()]).argmin()

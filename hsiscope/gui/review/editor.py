@@ -54,12 +54,12 @@ class LabelEditor(QObject):
         self._session, self._queue = session, LabelQueue()
         self.open: OpenLabels | None = None
         self._kept: dict[Path, OpenLabels] = {}
-        self._is_wanted = False
+        self._is_wanted = self._is_closed = False
         # The cube and labels last seen on show; anything else there has come from elsewhere.
         self._seen: tuple[object, ...] = ()
         self._list_later = QTimer(self, singleShot=True, interval=_LIST_AFTER_MS)
         self._list_later.timeout.connect(session.refresh_study)
-        self._answered.connect(lambda call: call(), Qt.ConnectionType.QueuedConnection)
+        self._answered.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         session.shown_changed.connect(self._follow)
 
     @property
@@ -97,9 +97,13 @@ class LabelEditor(QObject):
 
     def shut_down(self) -> None:
         self._list_later.stop()
-        self._answered.disconnect()
+        self._is_closed = True
         self.save_again()
         self._queue.finish()
+
+    def _deliver(self, call: Callable[[], None]) -> None:
+        if not self._is_closed:
+            call()
 
     def _follow(self) -> None:
         shown = whole_cube(self._session)
@@ -123,7 +127,8 @@ class LabelEditor(QObject):
             if not (kept.has_failed or are_same(kept.history.labels, found.history.labels)):
                 kept.history.change(found.history.labels, found.history.provenance)
             kept.revisions, self.open = found.revisions, kept
-            if kept.revisions or kept.has_failed:
+            is_on_show = shown.labels and are_same(shown.labels, kept.history.labels)
+            if (kept.revisions or kept.has_failed) and not is_on_show:
                 self._show(kept)
             self.changed.emit()
 

@@ -47,10 +47,11 @@ class HistologyPage(Page):
         self._matched_slide, self._awaits_picture = "", False
         self.slide_image = ImageView()
         self.slide_image.placeholder = "The slide goes here."
+        self.slide_image.has_scale_bar = False
         self.slide_image.overlay.setOpacity(0.5)
         self.viewer.add_companion(self.slide_image)
         self.landmarks = Landmarks(self.slide_image, self.viewer.image)
-        self._lay_out(NeedsStudyCard(shared, editor))
+        self._lay_out(NeedsStudyCard(self.session, editor))
         self.files.changed.connect(self._find_tissue)
         self.landmarks.changed.connect(self._align)
         self.files.form.changed.connect(self._draw_outlines)
@@ -232,7 +233,6 @@ class HistologyPage(Page):
                 lambda _: fade(*pair, share) if look == "Fade" else checkerboard(*pair, squares),
                 lambda picture: viewer.set_backdrop(Backdrop(picture, look)),
             )
-            viewer.hide_overlay()
         else:
             viewer.set_backdrop(None)
 

@@ -49,7 +49,7 @@ class LabelsPage(Page):
         )
         self.classes, self.history = ClassCard(editor), HistoryCard(self.session, editor)
         self.suggestions = SuggestionCard(self.session, editor, self.spectral)
-        self.needs_study = NeedsStudyCard(shared, editor)
+        self.needs_study = NeedsStudyCard(self.session, editor)
         self._stroke_class: LabelClass | None = None
         self._lay_out()
         for key, action in (

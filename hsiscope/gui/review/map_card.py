@@ -4,6 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Signal
+
 from hsiscope.core.cube import Values
 from hsiscope.core.errors import InputError
 from hsiscope.core.progress import Progress
@@ -21,12 +23,14 @@ _MAPS = {
     "snr": ("Signal to noise", "Each pixel's mean over its band-to-band noise."),
     "pca": ("Principal components", "The first three, as red, green and blue."),
     "angle": ("Spectral angle", "Dark is like the selected region, or else the last pin."),
-    "haemoglobin": ("Haemoglobin", "For comparing within a scan. Hatched: no fit, or glare."),
-    "oxygenation": ("Oxygenation", "For comparing within a scan. Hatched: no fit, or glare."),
+    "haemoglobin": ("Haemoglobin", "A relative measure. Hatched: no fit, or glare."),
+    "oxygenation": ("Oxygenation", "A relative measure. Hatched: no fit, or glare."),
 }
 
 
 class MapCard(Card):
+    changed = Signal()
+
     def __init__(
         self, shared: Shared, reference: Callable[[], Callable[[], Values] | None]
     ) -> None:
@@ -88,6 +92,7 @@ class MapCard(Card):
         self.save_button.setEnabled(made is not None)
         if self._is_active:
             self._viewer.set_backdrop(backdrop)
+        self.changed.emit()
 
     def _fail(self, error: Exception) -> None:
         self.activity.hide()

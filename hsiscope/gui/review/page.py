@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QColor, QIcon, QPixmap
+from PySide6.QtGui import QColor, QIcon, QPixmap, QShortcut
 from PySide6.QtWidgets import QComboBox, QListWidget, QToolButton, QVBoxLayout, QWidget
 
 from hsiscope.core.labels import Colour
@@ -93,15 +93,16 @@ def save_file(
     pick_file(parent, session, f"Save {what}", filters, save, saving=True)
 
 
-def toggle(icon_name: str, tip: str, key: str = "", text: str = "") -> QToolButton:
-    made = tipped(QToolButton(), f"{tip} ({key})" if key else tip)
+def toggle(icon_name: str, tip: str, key: str, text: str = "") -> QToolButton:
+    made = tipped(QToolButton(), f"{tip} ({key})")
     made.setIcon(theme.icon(icon_name))
     made.setIconSize(QSize(18, 18))
     made.setCheckable(True)
-    made.setShortcut(key)
     if text:
         made.setText(text)
         made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    # A button's own shortcut lags behind an animation, and the first stroke would be missed.
+    QShortcut(key, made, made.click)
     return made
 
 

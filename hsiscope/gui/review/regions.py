@@ -47,8 +47,9 @@ class Regions(QObject):
         shown = whole_cube(self._session)
         if shown and (mask := polygon_mask(corners, shown.opened.cube.shape[1:])).any():
             number = next(self._numbers)
-            colour = theme.SERIES[-number % len(theme.SERIES)]  # pins start from the other end
-            outline = self._image.add_path(colour, path_through(corners))
+            colour = theme.SERIES[(number + 1) % len(theme.SERIES)]  # pins take the first two
+            outline = self._image.add_path(theme.CANVAS, path_through(corners), width_px=5)
+            self._image.add_path(colour, outline.path()).setParentItem(outline)
             self.items.append(Region(f"Region {number}", colour_of(colour), mask, outline))
             self._average()
 

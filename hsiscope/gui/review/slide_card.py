@@ -50,6 +50,7 @@ class SlideCard(Card):
             row(self.slide_button, self.outlines_button, self.downsample), self._files, self.form
         )
         self.downsample.valueChanged.connect(self.changed)
+        editor.changed.connect(self._follow_classes)
         self.clear()
 
     @property
@@ -96,8 +97,17 @@ class SlideCard(Card):
 
     def _set_outlines(self, outlines: "Outlines | None", name: str) -> None:
         self.outlines, self._names[1] = outlines, name
-        self.form.ask(outlines.names if outlines else (), self.classes, with_rest=True)
+        self._ask()
         self._refresh()
+
+    def _ask(self) -> None:
+        self._offered = self.classes
+        self.form.ask(self.outlines.names if self.outlines else (), self._offered, with_rest=True)
+
+    def _follow_classes(self) -> None:
+        if self.outlines and self._editor.open and self.classes != self._offered:
+            self._ask()
+            self.form.changed.emit()
 
     def _fail(self, error: Exception) -> None:
         self._session.report(error)

@@ -37,9 +37,9 @@ class SpectraPage(Page):
 
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
-        self.regions, self.compare = Regions(shared), CompareCard(shared)
+        self.regions, self.maps = Regions(shared), MapCard(shared, self._reference)
+        self.compare = CompareCard(shared, self.maps)
         self.class_means = ClassMeans(self.session, self.compare)
-        self.maps = MapCard(shared, self._reference)
         image, add = self.viewer.image, self.regions.add
         self.toolbox = Toolbox(image, {"lasso": Lasso(image, add), "polygon": Polygon(image, add)})
         self._model = shared.model
@@ -62,6 +62,7 @@ class SpectraPage(Page):
         for part in (self.maps, self.class_means):
             part.set_active(is_active)
         self.regions.set_visible(is_active)
+        self.viewer.favour_plot(is_active)
         self._start_over()
 
     def cancel(self) -> None:

@@ -67,6 +67,7 @@ class ReviewWorkspace(Workspace):
         return "Saving labels, which has so far failed," if self.editor.has_unsaved else None
 
     def shut_down(self) -> None:
+        self.set_active(False)
         self.editor.shut_down()
 
     def _turn(self) -> None:

@@ -56,6 +56,7 @@ class ImageView(pg.GraphicsView):  # type: ignore[misc]
         for item in (self.overlay, self.pins):
             self.box.addItem(item, ignoreBounds=True)
         self.pixel_size_um: float | None = None
+        self.has_scale_bar = True
         #: Drawn in the middle while there is no picture.
         self.placeholder = ""
         self._levels = (0, 255)
@@ -98,10 +99,12 @@ class ImageView(pg.GraphicsView):  # type: ignore[misc]
         shapes = Qt.CursorShape
         self.viewport().setCursor(shapes.CrossCursor if tool else shapes.ArrowCursor)
 
-    def add_path(self, colour: QColor | str, path: QPainterPath | None = None) -> QGraphicsPathItem:
+    def add_path(
+        self, colour: QColor | str, path: QPainterPath | None = None, width_px: int = 2
+    ) -> QGraphicsPathItem:
         """A line over the picture, as wide at any zoom. Take it off with `box.removeItem`."""
         item = QGraphicsPathItem(path or QPainterPath())
-        item.setPen(pg.mkPen(colour, width=2))
+        item.setPen(pg.mkPen(colour, width=width_px))
         self.box.addItem(item, ignoreBounds=True)
         return item
 
@@ -146,7 +149,7 @@ class ImageView(pg.GraphicsView):  # type: ignore[misc]
             painter.setPen(QColor(theme.MUTED))
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
             painter.drawText(area.adjusted(40, 0, -40, 0), flags, self.placeholder)
-        else:
+        elif self.has_scale_bar:
             length_px, caption = self.scale_bar()
             plate = QRectF(_MARGIN_PX, area.bottom() - _MARGIN_PX - 36, length_px + 20, 36)
             painter.fillRect(plate, QColor(13, 15, 18, 205))
@@ -154,7 +157,7 @@ class ImageView(pg.GraphicsView):  # type: ignore[misc]
             painter.setFont(self.font())
             painter.setPen(QColor("white"))
             painter.drawText(plate.adjusted(0, 0, 0, -11), Qt.AlignmentFlag.AlignCenter, caption)
-            self._draw_numbers(painter)
+        self._draw_numbers(painter)
         painter.restore()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -76,8 +76,9 @@ class SpectrumPlot(pg.PlotWidget):  # type: ignore[misc]
         for curve, (colour, values) in zip(self.pinned_curves, pinned, strict=True):
             curve.setPen(colour, width=2)
             drawn.append(self._draw_point(curve, values, self.positions))
-        # Means hold the axis still: it is they that are being compared.
-        self._fit_vertically(np.concatenate(self._extent_of_means or drawn))
+        # Beside means the pointer does not move the axis: it is they that are being compared.
+        fitted = [*self._extent_of_means, *drawn[1:]] if self._means else drawn
+        self._fit_vertically(np.concatenate(fitted))
 
     def show_compared(self, spectrum: Values | None, positions: Sequence[float]) -> None:
         self._draw_point(self.compared_curve, spectrum, positions)
@@ -115,11 +116,12 @@ class SpectrumPlot(pg.PlotWidget):  # type: ignore[misc]
     def _fit_vertically(self, values: Values) -> None:
         values = values[np.isfinite(values)]
         is_plain = self.view == "reflectance"
-        if self._is_reflectance and is_plain:
+        if self._is_reflectance and is_plain and not self._means:
             # A steady axis lets the eye compare pixels; a few wild bands must not rescale it.
             low, high = 0.0, max(1.0, float(np.percentile(values, 95)) if values.size else 0)
         elif values.size:
-            low, high = min(float(values.min()), 0), float(values.max())
+            low, high = float(values.min()), float(values.max())
+            low, high = (min(low, 0), high * 1.2) if is_plain else (low, high)
         else:
             return
         self.setYRange(low, high if high > low else low + 1, padding=0.04)

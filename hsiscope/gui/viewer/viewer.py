@@ -73,7 +73,7 @@ class Viewer(QWidget):
         self.pins_on_click = True
         self.backdrop: Backdrop | None = None
         self.preview: Preview | None = None
-        self._shows_background = False
+        self._shows_background, self._covered_layer = False, ""
         self._scale, self._pictures = Legend(), QSplitter(childrenCollapsible=False)
         self._drawn: tuple[object, ...] = ()
         self._band_lane, self._overlay_lane, self._spectra_lane = (
@@ -121,11 +121,15 @@ class Viewer(QWidget):
             self._draw_spectra()
 
     def set_backdrop(self, backdrop: Backdrop | None) -> None:
-        """It lasts until another cube is shown."""
-        if backdrop is not self.backdrop:
-            self.backdrop = backdrop
-            if backdrop:
-                self.bar.colour_button.setChecked(True)
+        """It lasts until another cube is shown, and turns the overlay off meanwhile."""
+        earlier, self.backdrop, layer = self.backdrop, backdrop, self.bar.layer
+        if backdrop and not earlier:
+            self._covered_layer = layer.currentData()
+            layer.setCurrentIndex(layer.findData(""))
+            self.bar.colour_button.setChecked(True)
+        elif earlier and not backdrop and not layer.currentData():
+            layer.setCurrentIndex(max(layer.findData(self._covered_layer), 0))
+        if backdrop is not earlier:
             self._draw_picture()
 
     def set_preview(self, preview: Preview | None) -> None:
@@ -142,9 +146,6 @@ class Viewer(QWidget):
         )
         self._draw_overlay()
 
-    def hide_overlay(self) -> None:
-        self.bar.layer.setCurrentIndex(self.bar.layer.count() - 1)
-
     def redraw_overlay(self) -> None:
         """For a tool that has drawn on the overlay itself."""
         self._drawn = self._drawn[:2]
@@ -154,6 +155,10 @@ class Viewer(QWidget):
         """Whoever is labelling must see what they have called background."""
         self._shows_background = is_shown
         self._draw_overlay()
+
+    def favour_plot(self, is_favoured: bool) -> None:
+        """Give the spectra more of the height, or the usual share."""
+        self._rows.setSizes([570, 420] if is_favoured else [720, 270])
 
     def add_companion(self, companion: QWidget) -> None:
         """Keep a second picture beside the first. It takes room only while it is shown."""
@@ -171,7 +176,7 @@ class Viewer(QWidget):
         self.image.float_in_corner(self._scale, on_left=True)
         self._pictures.addWidget(self.image)
         self.header.line.addWidget(tool_button("fit-to-screen", "Fit (F)", self.image.fit))
-        splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        self._rows = splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         captions = QWidget()
         captions.setLayout(row(self.readout, self.clear_pins_button, stretch=self.readout))
         for parts in ((self.header, self._pictures, self.bar), (self.plot, captions)):
@@ -181,7 +186,7 @@ class Viewer(QWidget):
             column.setSpacing(4)
             for part in parts:
                 column.addWidget(part, int(part in (self._pictures, self.plot)))
-        splitter.setSizes([720, 270])
+        self.favour_plot(False)
         self.setLayout(row(splitter))
 
     def _on_shown(self, before: Shown | None) -> None:
