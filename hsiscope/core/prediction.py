@@ -41,6 +41,7 @@ class Prediction:
         model_facts: What margins and reports need of the model's card, as JSON: `recipe`, `site`,
             `training_patients` and `validation`.
         own_normal: Whether the patient's known-normal tissue served as a reference.
+        is_of_bad_scan: Carries a study's verdict on the scan to a prediction saved outside it.
     """
 
     labels: LabelImage
@@ -53,6 +54,7 @@ class Prediction:
     pixel_size_um: float | None
     model_facts: dict[str, Any] = field(default_factory=dict)
     own_normal: bool = False
+    is_of_bad_scan: bool = False
 
     @property
     def tissue(self) -> NDArray[np.bool_]:

@@ -46,7 +46,7 @@ TUMOR_STYLE = Style("tumor", TUMOR, 1.6)
 DOUBT_STYLE = Style("doubtful", TUMOR, is_dashed=True)
 NOT_SURGICAL_STYLE = Style("not surgical", UNMEASURED, 2, is_dashed=True)
 PLAIN_EDGE_STYLE = Style("edge", UNMEASURED, 1.5)
-DOUBTED_EDGE_STYLE = Style("edge in doubt", UNMEASURED, 3.2)
+DOUBTED_EDGE_STYLE = Style("edge in doubt", UNMEASURED, 3.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +86,8 @@ def draw_margins(margins: Margins, tissue_map: TissueMap | None) -> Drawing:
     step = max(max(tissue_map.tissue.shape) // _DRAWN_ACROSS_PX, 1)
     lines: dict[Style, list[Points]] = {}
     strip = None
+    if tumor is not None and tumor.any():
+        lines[TUMOR_STYLE] = _loops(tumor, step)
     if perimeter and tumor is not None and margins.doubt is not None:
         if margins.tumor_area_mm2:
             reach_mm = margins.scheme.limits_mm[-1]
@@ -99,8 +101,6 @@ def draw_margins(margins: Margins, tissue_map: TissueMap | None) -> Drawing:
                 lines.setdefault(styles[kind], []).append(perimeter.outline.points[run])
         if margins.closest:
             strip = _unroll(perimeter, margins.closest.index, styles, kinds, step)
-    if tumor is not None and tumor.any():
-        lines[TUMOR_STYLE] = _loops(tumor, step)
     return Drawing(bounding_box(tissue_map.tissue | tissue_map.unassessed), lines, strip)
 
 

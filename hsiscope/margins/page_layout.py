@@ -7,17 +7,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib import font_manager, patheffects
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path as CurvePath
+from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
 from hsiscope.core.notices import RESEARCH_USE
@@ -40,8 +39,7 @@ logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
 
 def save_page(page: Page, pdf: Path, png: Path) -> None:
     figure = _Sheet(page).figure
-    with matplotlib.rc_context({"pdf.fonttype": 42}):  # so that its text can be searched
-        figure.savefig(pdf, format="pdf", dpi=220, metadata={"Title": "Predicted margins"})
+    figure.savefig(pdf, format="pdf", dpi=220, metadata={"Title": "Predicted margins"})
     figure.savefig(png, format="png", dpi=150)
 
 
@@ -70,9 +68,8 @@ class _Sheet:
     def __init__(self, page: Page) -> None:
         self._page, self._families = page, [_FONT]
         self.figure = Figure((_WIDTH / 72, _HEIGHT / 72), dpi=72)
-        self._renderer = FigureCanvasAgg(self.figure).get_renderer()  # type: ignore[no-untyped-call]
         if page.simulated:
-            self._write("SIMULATED", _RIGHT - 78, _TOP - 14, 12, bold=True, colour="#a35a00")
+            self._write("SIMULATED", _RIGHT - 80, _TOP - 14, 12, bold=True, colour="#a35a00")
         top = self._write("Predicted margins", _LEFT, _TOP - 12, 9, colour=_MUTED)
         top = self._write(page.title, _LEFT, top + 2, 15, bold=True)
         top = self._write(page.subtitle, _LEFT, top, 9, colour=_MUTED)
@@ -119,8 +116,7 @@ class _Sheet:
 
         def too_wide(count: int) -> bool:
             return bool(
-                self._renderer.get_text_width_height_descent(text[:count], font, False)[0]
-                > width * 0.98
+                text_to_path.get_text_width_height_descent(text[:count], font, False)[0] > width
             )
 
         while text:
@@ -145,14 +141,14 @@ class _Sheet:
         colour: str = _INK,
     ) -> float:
         """Returns where the next line starts."""
-        for line in self._wrapped(text, _RIGHT + 4 - left, size, bold):
+        for line in self._wrapped(text, _RIGHT - left, size, bold):
             at = (left / _WIDTH, 1 - (top + size) / _HEIGHT)
             self.figure.text(*at, line, font=self._font(size, bold), color=colour, parse_math=False)
             top += size * 1.3
         return top
 
     def _table_height(self, size: float) -> float:
-        width = _RIGHT + 4 - _LEFT - _LABEL_WIDTH
+        width = _RIGHT - _LEFT - _LABEL_WIDTH
         return sum(
             len(self._wrapped(text, width, size)) * size * 1.3 + 1.5 for _, text in self._page.rows
         )
@@ -211,7 +207,7 @@ class _Sheet:
             plate = {"boxstyle": "round", "fc": "black", "ec": "white", "lw": 0.5}
             offset = {"xytext": (1.3 * across, -0.6 * down), "textcoords": "offset points"}
             self._label(axes, text, approach.edge_at[::-1], bbox=plate, path_effects=[], **offset)
-        self._draw_compass(axes, (width - 52, height - 34))
+        self._draw_compass(axes, (width - 64, height - 34))
         if page.pixel_size_um:
             length_mm = round_length_mm(70 * px_per_point * page.pixel_size_um / 1000)
             length = length_mm * 1000 / page.pixel_size_um / px_per_point
@@ -225,7 +221,7 @@ class _Sheet:
             way = np.array(
                 [math.sin(math.radians(bearing_deg)), math.cos(math.radians(bearing_deg))]
             )
-            tail, tip, label = (tuple(centre + way * reach) for reach in (-14, 16, (30, 23)))
+            tail, tip, label = (tuple(centre + way * reach) for reach in (-14, 16, (38, 24)))
             arrow = {"arrowstyle": "-|>", "color": "white", "shrinkA": 0, "shrinkB": 0}
             axes.annotate("", tip, tail, "axes points", "axes points", arrow)
             self._label(axes, name, label, xycoords="axes points")

@@ -1,6 +1,5 @@
 """Measuring the margins of a scan or a label file, and deciding whether to give a verdict."""
 
-import math
 import zlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -29,6 +28,8 @@ from hsiscope.workflows.carried_notes import notes_from_json
 from hsiscope.workflows.margin_notes import MarginNotes, Review, load_notes
 from hsiscope.workflows.opening import OpenOptions, open_file
 from hsiscope.workflows.viewing import Shown, load_for_viewing
+
+_PIXEL_SIZES_UM = (0.1, 10_000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,11 +188,14 @@ def source_of(shown: Shown) -> Source:
 def measure_file(
     path: Path, classes: Classes | None = None, pixel_size_um: float | None = None
 ) -> Case:
-    """Measure a scan in a study, a saved prediction, or a plain label image."""
-    if pixel_size_um is not None and not 0 < pixel_size_um < math.inf:
-        raise InputError(f"The pixel size must be a positive number of µm, not {pixel_size_um:g}.")
+    """Measure a scan in a study, an export, a saved prediction, or a plain label image."""
+    least_um, most_um = _PIXEL_SIZES_UM
+    if pixel_size_um is not None and not least_um <= pixel_size_um <= most_um:
+        raise InputError(
+            f"The pixel size must be from {least_um:g} to {most_um:g} µm, not {pixel_size_um:g}."
+        )
     study, options = Study.holding(path), OpenOptions(pixel_size_um=pixel_size_um)
-    if study and study.scan_at(path):
+    if (study and study.scan_at(path)) or _is_export_with_prediction(path):
         case = measure(source_of(load_for_viewing(path, options)))
     else:
         source = _read_source(path, classes, pixel_size_um)
@@ -234,6 +238,10 @@ def exportable_margins(shown: Shown) -> dict[str, Any] | None:
     return measure(source_of(shown)).to_json(with_names=False) if shown.prediction else None
 
 
+def _is_export_with_prediction(path: Path) -> bool:
+    return path.suffix.lower() in tiff_stack.SUFFIXES and bool(read_annotations(path).prediction)
+
+
 def _read_source(path: Path, classes: Classes | None, pixel_size_um: float | None) -> Source:
     labels = read_labels(path, classes)
     is_tiff = path.suffix.lower() in tiff_stack.SUFFIXES
@@ -270,15 +278,17 @@ def _tissue_map(source: Source, notes: MarginNotes) -> TissueMap | None:
 
 def _why_no_verdict(source: Source, notes: MarginNotes) -> str | None:
     """These reasons go into exports, so none of them quotes what a user typed."""
-    prediction = source.prediction
+    prediction, quality = source.prediction, source.quality
     if not source.is_complete:
         return "The scan is incomplete. Scan the specimen again."
     if prediction is None and source.labels is None:
         return "No model has assessed this scan."
     if prediction:
         sites = (prediction.model_facts.get("site"), notes.details.site)
-        if source.quality and source.quality.verdict == "bad":
-            return " ".join(["The scan's quality is bad.", *source.quality.problems[:1]])
+        if prediction.is_of_bad_scan or (quality and quality.verdict == "bad"):
+            return " ".join(
+                ["The scan's quality is bad.", *(quality.problems if quality else ())[:1]]
+            )
         if not any(each.role == "malignant" for each in prediction.labels.classes):
             return "The model has no malignant class, so it gives no verdict on tumor."
         if not prediction.validated:

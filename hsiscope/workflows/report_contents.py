@@ -1,5 +1,6 @@
 """What the surgeon's report says about one scan."""
 
+import math
 from datetime import datetime
 from importlib.metadata import version
 from typing import Any
@@ -105,7 +106,7 @@ def _rows(case: Case, summary: Summary | None, facts: dict[str, Any]) -> list[tu
         else "Not judged.",
         "References": "None on record."
         if age_min is None
-        else f"Taken {age_min:.0f} min before the scan.",
+        else f"Taken {math.ceil(age_min)} min before the scan.",
         "Model": _model_text(case),
         "Scanned": f"{_when(scan.taken_at)} by {scan.operator}; scan {scan.id}" if scan else "",
         "Reported": f"{_when(datetime.now())} with hsiscope {facts['hsiscope']}",

@@ -62,7 +62,7 @@ def test_a_plain_image_needs_its_classes_and_pixel_size(field, tmp_path):
     for options, way_out in [
         (CLASSES, "--pixel-size-um"),
         (("--pixel-size-um", 100), "--classes"),
-        ((*CLASSES, "--pixel-size-um", "nan"), "positive number"),
+        ((*CLASSES, "--pixel-size-um", "nan"), "must be from"),
         (("--classes", "1=background,2=normal,3=sarcoma", "--pixel-size-um", 100), ":malignant"),
         ((*CLASSES, "--pixel-size-um", 100, "--threshold", 0.3), "--threshold"),
     ]:
@@ -124,6 +124,19 @@ def test_no_verdict_comes_from_an_unfit_model_or_scan(phantom_study, fault):
             None,
         )
         assert fault in result["why_not_assessed"]
+
+
+def test_a_bad_scan_gives_no_verdict_outside_its_study_either(phantom_study, tmp_path):
+    scan = phantom_study.scans()[0]
+    phantom_study.add_quality(scan.id, Quality("bad", 0.5, 0, 20, 0, ("It is saturated.",)))
+    (made,) = run("predict", scan.path, "--model", "demo", "--out", tmp_path / "out")["predictions"]
+    assert run("margin", made["labels"])["why_not_assessed"] == "The scan's quality is bad."
+
+
+def test_an_export_is_measured_by_its_prediction(phantom_study, tmp_path):
+    predict_by_hand(phantom_study, scan := phantom_study.scans()[0])
+    run("export", scan.path, out := tmp_path / "out.ome.tif")
+    assert run("margin", out)["closest_mm"] == pytest.approx(2.55, abs=0.1)
 
 
 def test_a_correction_is_a_signed_revision_and_the_prediction_stays(phantom_study):

@@ -32,7 +32,9 @@ def test_a_bench_cut_is_left_out_whichever_way_it_is_drawn(turn_deg, is_reversed
     margins = field.measure(orientation=Orientation(edges=(cut, named)))
     assert margins.closest_mm == pytest.approx(4, abs=0.05)
     assert (margins.closest.edge, margins.status) == ("lip", "1-5 mm")
-    assert margins.caveats == ("Tumor reaches an edge marked as not surgical.",)
+    assert " ".join(margins.caveats).endswith(
+        "not surgical, and is left out. Tumor reaches that part."
+    )
 
 
 def test_a_mark_drawn_off_the_edge_hides_nothing():

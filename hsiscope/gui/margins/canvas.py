@@ -28,7 +28,6 @@ from hsiscope.margins.wording import calipers
 Layer = Literal["bare", "hatched", "probability"]
 
 _SHADOW, _WHITE = Style("", "black", 3.2), Style("", "white", 1.6)
-_RULER = Style("", theme.GOOD, 1.6)
 _MOST_ZOOM = 16
 
 
@@ -49,6 +48,7 @@ class Canvas(QWidget):
         self._path: list[Point] = []
         self._zoom, self._pan = 1.0, np.zeros(2)
         self.setMinimumSize(280, 180)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # takes the keys back from a text field
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
 
     def set_sheet(self, sheet: Sheet | None) -> None:
@@ -202,7 +202,7 @@ class Canvas(QWidget):
             painter.setBrush(QColor("white"))
             painter.drawPolygon(polygon(at + diamond))
             caption(painter, marker.name, QPointF(*at + diamond[2]), QPointF(0, 1))
-        centre = np.array([self.width() - 82 * unit_px, 50 * unit_px])
+        centre = np.array([self.width() - 104 * unit_px, 50 * unit_px])
         for name, bearing_deg in orientation.axes.items():
             way = np.array(
                 [math.sin(math.radians(bearing_deg)), -math.cos(math.radians(bearing_deg))]
@@ -236,8 +236,8 @@ class Canvas(QWidget):
             stroke(painter, _WHITE, [self.on_screen(self._path)], self._unit_px)
         if self.ruler:
             ends = self.on_screen(self.ruler)
-            self._draw_span(painter, ends, _RULER)
+            self._draw_span(painter, ends, _WHITE)
             set_type(painter, 17 * self._unit_px, bold=True)
             caption(
-                painter, self.ruler_text, QPointF(*ends.mean(axis=0)), QPointF(0, -1.4), theme.GOOD
+                painter, f"Ruler {self.ruler_text}", QPointF(*ends.mean(axis=0)), QPointF(0, -1.4)
             )

@@ -27,7 +27,7 @@ class OrientationCard(Card):
         self.undo_button = tool_button("undo", "Undo the last mark or loop (Ctrl+Z)", state.undo)
         self.clear_button = tool_button("eraser", "Remove this scan's marks", self._clear)
         super().__init__("Orientation", 1, self.undo_button, self.clear_button)
-        self._state = state
+        self._state, self._face_shown = state, ""
         self.undo_button.setShortcut("Ctrl+Z")
         self.details_button = button("Site, side and inks…", None, self._edit_details)
         self.face = name_box(["", *_FACES], "The face or cut section towards the camera")
@@ -72,7 +72,8 @@ class OrientationCard(Card):
     def _refresh(self) -> None:
         sheet, orientation = self._state.sheet, self._state.notes.orientation
         self.setEnabled(bool(sheet and sheet.images))
-        if sheet is None or not self.face.hasFocus():
+        if sheet is None or orientation.face != self._face_shown:  # else it may be being typed
+            self._face_shown = orientation.face
             self.face.setCurrentText(orientation.face)
         self.undo_button.setEnabled(self._state.can_undo)
         self.clear_button.setEnabled(

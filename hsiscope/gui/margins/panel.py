@@ -65,7 +65,7 @@ class MarginPanel(QWidget):
         self._refresh()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.strip.setFixedHeight(max(self.height() // 6, 112))
+        self.strip.setFixedHeight(max(self.height() // 6, 122))
         if self._is_large:
             self.readout.setFixedWidth(self.width() * 32 // 100)
             self.readout.smallest_px = type_px = max(self.height() / 40, 12)

@@ -10,7 +10,7 @@ from hsiscope.gui.margins.painting import set_type, stroke
 from hsiscope.gui.margins.sheet import Sheet
 from hsiscope.margins.drawing import PROBABILITY_ENDS, Strip
 
-_HEIGHT_UNITS = 120
+_HEIGHT_UNITS = 130
 
 
 class StripView(QWidget):
@@ -26,24 +26,23 @@ class StripView(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             unit_px = self.height() / _HEIGHT_UNITS
             if self.sheet and self.sheet.case.tissue_map:
-                self._draw_key(painter, self.sheet, unit_px)
+                top = self._draw_key(painter, self.sheet, unit_px)
                 if strip := self.sheet.drawing.strip:
-                    self._draw_strip(
-                        painter, strip, self.sheet.case.margins.scheme.limits_mm, unit_px
-                    )
+                    plot = QRectF(self.rect()).adjusted(*np.multiply((48, 28, -12, -20), unit_px))
+                    limits_mm = self.sheet.case.margins.scheme.limits_mm
+                    self._draw_strip(painter, strip, limits_mm, plot.adjusted(0, top, 0, 0))
 
-    def _draw_key(self, painter: QPainter, sheet: Sheet, unit_px: float) -> None:
+    def _draw_key(self, painter: QPainter, sheet: Sheet, unit_px: float) -> float:
+        """Returns the middle of its last line."""
         styles = sheet.drawing.legend
         areas = ["not assessed"] + ["probability 0 to 1"] * self.shows_probability
         labels = [*(each.label for each in styles), *areas]
         set_type(painter, 12 * unit_px)
-        needed_px = sum(
-            painter.fontMetrics().horizontalAdvance(each) + 36 * unit_px for each in labels
-        )
-        unit_px *= min(0.97 * self.width() / needed_px, 1)
-        set_type(painter, int(12 * unit_px))
-        left, middle = 10 * unit_px, self.height() * 12 / _HEIGHT_UNITS
+        left, middle = 10 * unit_px, 12 * unit_px
         for index, label in enumerate(labels):
+            width = painter.fontMetrics().horizontalAdvance(label) + 34 * unit_px
+            if left + width - 10 * unit_px > self.width():
+                left, middle = 10 * unit_px, middle + 15 * unit_px
             swatch = QRectF(left, middle - 5 * unit_px, 18 * unit_px, 10 * unit_px)
             if index < len(styles):
                 line = np.array([(left, middle), (swatch.right(), middle)])
@@ -57,12 +56,13 @@ class StripView(QWidget):
                 painter.fillRect(swatch, blend)
             painter.setPen(theme.TEXT)
             painter.drawText(QPointF(left + 24 * unit_px, middle + 4 * unit_px), label)
-            left += painter.fontMetrics().horizontalAdvance(label) + 36 * unit_px
+            left += width
+        return middle
 
     def _draw_strip(
-        self, painter: QPainter, strip: Strip, limits_mm: tuple[float, ...], unit_px: float
+        self, painter: QPainter, strip: Strip, limits_mm: tuple[float, ...], plot: QRectF
     ) -> None:
-        plot = QRectF(self.rect()).adjusted(*np.multiply((48, 42, -12, -20), unit_px))
+        unit_px = self.height() / _HEIGHT_UNITS
         top_mm = 2 * limits_mm[-1]
         origin = np.array([plot.left(), plot.bottom()])
         scale = np.array([plot.width() / (strip.length_mm or 1), -plot.height() / top_mm])

@@ -60,6 +60,7 @@ class SurgeonDisplay(QWidget):
             self.setGeometry(screen.geometry())
             self.showFullScreen()
         self._refresh()
+        self.setFocus()  # not on Close, which the space bar would press
         self.activateWindow()
 
     def hideEvent(self, event: QHideEvent) -> None:
