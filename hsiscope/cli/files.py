@@ -48,7 +48,7 @@ def info(
         "complete": about.complete,
         "references": opened.references,
         "bad_bands": opened.cube.bad_bands,
-        "remarks": opened.sources[0].remarks,
+        "remarks": opened.remarks,
         "stored": None,
     }
     flags = ["simulated"] * about.simulated + ["INCOMPLETE"] * (not about.complete)
@@ -143,7 +143,7 @@ def advice_on(opened: "OpenedCube") -> list[str]:
     """What was assumed in opening a cube, and the options that supply what it lacks."""
     from hsiscope.formats.readers import likely_references
 
-    about, lines = opened.cube.info, list(opened.sources[0].remarks)
+    about, lines = opened.cube.info, opened.remarks
     if about.wavelengths_nm is None:
         lines.append("It gives no wavelengths in nm. Supply them with --wavelengths.")
     if about.pixel_size_um is None:

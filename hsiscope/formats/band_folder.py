@@ -13,7 +13,7 @@ from hsiscope.core.errors import InputError
 from hsiscope.core.wavelengths import MAX_BANDS, checked_wavelengths
 from hsiscope.formats.files import array_to_decode_into, reading
 from hsiscope.formats.source import Source, wavelength_in_name
-from hsiscope.formats.tiff_stack import SUFFIXES, count_pages, read_tiff
+from hsiscope.formats.tiff_stack import SUFFIXES, is_single_picture, read_tiff
 
 _EXPOSURE = re.compile(r"(?<![0-9.])([0-9]+(?:\.[0-9]+)?)[ _]?ms(?![a-z])", re.IGNORECASE)
 
@@ -37,7 +37,7 @@ def band_files(folder: Path) -> list[Path]:
         files = [each for each in images if patterns[each] in usual]
         files.sort(key=lambda each: [int(n) for n in re.findall(r"[0-9]+", each.stem)])
     is_series = 2 * len(files) > len(images)
-    return files if is_series and (_is_png(files[0]) or count_pages(files[0]) == 1) else []
+    return files if is_series and (_is_png(files[0]) or is_single_picture(files[0])) else []
 
 
 def read_band_folder(files: list[Path]) -> Source:

@@ -74,7 +74,7 @@ def read_matlab_labels(path: Path) -> tuple[NDArray[Any], dict[str, Any]]:
 
 def read_matlab_images(path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
     """The images that an export holds beside its cube, and hsiscope's own metadata."""
-    with reading(path, "a MATLAB file"), _variables(path, without="cube") as variables:
+    with reading(path, "a MATLAB file"), _variables(path, only_extras=True) as variables:
         own = _own(variables)
         arrays = {name: _load(path, variables[name]) for name in own.get("images", ())}
     return {n: np.moveaxis(a, 2, 0) if a.ndim == 3 else a for n, a in arrays.items()}, own
@@ -152,7 +152,8 @@ class _ColumnWriter:
 
 
 @contextmanager
-def _variables(path: Path, without: str | None = None) -> Iterator[Variables]:
+def _variables(path: Path, only_extras: bool = False) -> Iterator[Variables]:
+    """`only_extras` saves loading a v5 file's cube, or anything of another program's."""
     with path.open("rb") as file:
         title = file.read(len(_V73))
     if title == _V73:
@@ -163,7 +164,9 @@ def _variables(path: Path, without: str | None = None) -> Iterator[Variables]:
     elif title.startswith(b"MATLAB"):
         import scipy.io
 
-        names = [name for name, *_ in scipy.io.whosmat(path) if name != without]
+        names = [name for name, *_ in scipy.io.whosmat(path)]
+        if only_extras:
+            names = [name for name in names if name != "cube"] if _OWN in names else []
         yield dict(_flattened(scipy.io.loadmat(path, variable_names=names), "", 0))
     else:
         raise InputError("It is not a MATLAB file of version 5 or later.")

@@ -43,9 +43,10 @@ def open_tiff(path: Path) -> Iterator[tifffile.TiffFile]:
         yield tiff
 
 
-def count_pages(path: Path) -> int:
+def is_single_picture(path: Path) -> bool:
+    """One page, in grey or colour, and so not a stack."""
     with open_tiff(path) as tiff:
-        return len(tiff.pages)
+        return len(tiff.pages) == 1 and tiff.pages.first.samplesperpixel <= 3
 
 
 def read_tiff(path: Path, image: str | None = None) -> TiffStack:

@@ -11,7 +11,13 @@ from hsiscope.study.entries import Subject
 
 
 class SubjectDialog(FormDialog):
-    """A field with a `blanks` entry may be left empty, and then has that meaning."""
+    """Asks for some of a `Subject`'s ids.
+
+    Args:
+        texts: The title, an explanation, and the accept button's text.
+        fields: Each id to ask for, with its text at first.
+        blanks: The ids that may be left empty, and what that then means.
+    """
 
     def __init__(
         self,
@@ -38,6 +44,8 @@ class SubjectDialog(FormDialog):
             form.addRow(name.capitalize(), field)
         self.body.addWidget(Text(explanation, "muted"))
         self.body.addLayout(form)
+        self.fields["patient"].setFocus()
+        self.fields["patient"].selectAll()
 
     def apply(self) -> None:
         texts = {name: field.text().strip() for name, field in self.fields.items()}

@@ -55,10 +55,12 @@ class OpenDialog(FormDialog):
             {"Text": "*.csv *.txt *.tsv", "All files": "*"},
         )
         self.pixel_size = QDoubleSpinBox(suffix=" µm", decimals=2, maximum=1e9)
-        self.pixel_size.setSpecialValueText("as in the file")
+        self.pixel_size.setSpecialValueText("as in the file, if it says")
         self.pixel_size.setValue(options.pixel_size_um or 0)
         self.band_axis = QComboBox()
-        self.band_axis.addItems(["as in the file", "first", "second", "last"])
+        self.band_axis.addItems(
+            ["as in the file, or as usual for its format", "first", "second", "last"]
+        )
         self.band_axis.setCurrentIndex(0 if options.band_axis is None else options.band_axis + 1)
         self.is_reflectance = QCheckBox("The values are already reflectance")
         self.is_reflectance.setChecked(options.is_reflectance)

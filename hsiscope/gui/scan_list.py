@@ -1,5 +1,6 @@
 """Scans as rows with thumbnails. Only the rows on screen cost anything."""
 
+import html
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,9 @@ class ScanList(QAbstractListModel):
         return len(self.scans)
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        is_text = role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.AccessibleTextRole)
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return _tooltip(self.scans[index.row()])
+        is_text = role == Qt.ItemDataRole.DisplayRole
         return self.scans[index.row()].subject.describe() if is_text else None
 
     def thumbnail_of(self, scan: ScanEntry) -> QPixmap | None:
@@ -127,6 +130,14 @@ class ScanRow(QStyledItemDelegate):
             shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, room_px)
             painter.drawText(line.translated(0, number * line.height()), 0, shown)
         painter.restore()
+
+
+def _tooltip(scan: ScanEntry) -> str:
+    how = f"Imported from {scan.source}" if scan.source else "Scanned"
+    state = "Labelled" if scan.labels else "Not labelled"
+    state += ", assessed" if scan.prediction else ", not assessed"
+    lines = (scan.subject.describe(), f"{how} by {scan.operator}", state)
+    return f"<nobr>{'<br>'.join(map(html.escape, lines))}</nobr>"
 
 
 def _pixmap(picture: Picture) -> QPixmap:

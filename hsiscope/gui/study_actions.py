@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
@@ -17,6 +17,8 @@ from hsiscope.study.audit import audit_trail
 from hsiscope.study.entries import ScanEntry, Subject
 from hsiscope.study.study import Study
 from hsiscope.study.verification import Verification, verify_study
+
+_UNDO_OFFERED_MS = 30_000
 
 
 class StudyActions(QObject):
@@ -48,6 +50,8 @@ class StudyActions(QObject):
         self.undo_line = QWidget()
         self.undo_line.setLayout(row(Text("Put in the trash.", "muted"), None, self.undo_button))
         self.undo_line.hide()
+        self._undo_timer = QTimer(self, interval=_UNDO_OFFERED_MS, singleShot=True)
+        self._undo_timer.timeout.connect(self._refresh)
         session.study_changed.connect(self._refresh)
         session.camera_busy_changed.connect(self._refresh)
         self._refresh()
@@ -67,13 +71,15 @@ class StudyActions(QObject):
         self.history_action.setEnabled(study is not None)
         self.verify_action.setEnabled(study is not None)
         self.rebuild_action.setEnabled(may_change)
-        self.undo_line.setVisible(bool(last and study and last.path.is_relative_to(study.folder)))
+        is_here = last and study and last.path.is_relative_to(study.folder)
+        self.undo_line.setVisible(bool(is_here) and self._undo_timer.isActive())
 
     def _change(
         self, work: Callable[[Study], object], news: str, trashed: ScanEntry | None
     ) -> None:
         def changed(_: object) -> None:
             self._last_trashed = trashed
+            self._undo_timer.start()
             self._session.noted.emit(news)
             self._session.refresh_study()
 

@@ -172,7 +172,10 @@ class Study:
 
     def move_scan(self, scan_id: str, subject: Subject) -> ScanEntry:
         """File a scan, with its labels and results, under another patient, specimen or face."""
-        was = asdict(self.scan(scan_id).subject)
+        scan = self.scan(scan_id)
+        if scan.subject == subject:
+            return scan
+        was = asdict(scan.subject)
         self.journal.append(
             "scan_moved",
             lambda query: {"scan": scan_id, "was": was, **_as_spelt(query, subject, scan_id)},

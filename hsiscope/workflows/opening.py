@@ -55,6 +55,15 @@ class OpenedCube:
         return tuple(each.files[0] for each in self.sources[1:])
 
     @property
+    def remarks(self) -> list[str]:
+        """Anything that was assumed or passed over in opening it."""
+        remarks, own_ms = list(self.sources[0].remarks), self.raw.info.exposures_ms
+        dark_ms = self.sources[1].cube.info.exposures_ms if self.references else None
+        if own_ms and dark_ms and not np.allclose(own_ms, dark_ms, rtol=0.02):
+            remarks.append("The dark was taken at another exposure, and is subtracted as it is.")
+        return remarks
+
+    @property
     def files(self) -> list[Path]:
         """Every file that it is read from."""
         return [file for each in self.sources for file in each.files]

@@ -43,7 +43,7 @@ def survey_cube(path: Path) -> Survey:
     }
     lacking = [gap for gap, applies in gaps.items() if applies]
     sentences = [
-        *opened.sources[0].remarks,
+        *opened.remarks,
         *["A dark and a white lie beside it; check that they belong to it."] * bool(beside),
         *[f"The file does not give {', or '.join(lacking)}."] * bool(lacking),
     ]

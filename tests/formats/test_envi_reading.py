@@ -115,7 +115,7 @@ def test_a_specim_capture_averages_its_references_and_scales_their_exposure(tmp_
     (folder / "capture" / "WHITEREF_N.hdr").unlink()
     opened = open_file(folder)
     assert opened.cube.info.kind == "stored"
-    assert "white reference is missing" in opened.sources[0].remarks[0]
+    assert "white reference is missing" in opened.remarks[0]
 
 
 def test_a_helicoid_capture_finds_its_one_line_references_and_its_labels(tmp_path):

@@ -203,7 +203,7 @@ def test_tivita_is_upright_reflectance_with_its_wavelengths_stated(tmp_path):
     np.testing.assert_array_equal(opened.cube.read().transpose(1, 2, 0), cube)
     assert opened.cube.info.kind == "reflectance"
     assert opened.cube.info.wavelengths_nm[::99] == (500, 1000)
-    assert "500 to 1000 nm" in opened.sources[0].remarks[0]
+    assert "500 to 1000 nm" in opened.remarks[0]
     assert read(write_tivita(tmp_path / "renamed.dat", cube[..., :9]))[1].wavelengths_nm is None
     (cut := tmp_path / "cut_SpecCube.dat").write_bytes(path.read_bytes()[:-4])
     with pytest.raises(InputError, match=r"9,608 bytes.*9,612"):
