@@ -95,6 +95,7 @@ def scan(
     """Sweep a specimen into a study, and assess it."""
     from hsiscope.study.entries import Subject
     from hsiscope.study.study import Study
+    from hsiscope.workflows.assessing import load_model
     from hsiscope.workflows.margin_cases import measure_new_scan
     from hsiscope.workflows.own_normal import reference_from_scan
     from hsiscope.workflows.scanning import scan_specimen
@@ -102,6 +103,8 @@ def scan(
 
     subject = Subject(patient, specimen, face)
     settings = _protocol(protocol, wavelengths, exposure_ms)
+    if model and wavelengths is None:
+        settings = load_model(model).card.quickened(settings)
     with _runner(rig, settings) as runner, progress_bar() as progress:
         predictor = _predictor_for(runner, model, not uncalibrated)
         if normal and not predictor:

@@ -19,6 +19,20 @@ _OFFSET_SHRINKAGE = 0.05
 _CELLS_FOR_FULL_WEIGHT = 50
 
 
+def linear_discriminant(
+    kinds: Sequence[NDArray[np.float32]], ridge: float
+) -> tuple[Matrix, Matrix]:
+    """Plain LDA of each class's (feature, sample): weights (class, feature), and biases."""
+    counts = np.array([each.shape[1] for each in kinds])
+    means = np.array([each.sum(axis=1, dtype=float) / max(each.shape[1], 1) for each in kinds])
+    total = max(counts.sum(), 1)
+    centre = counts @ means / total
+    residuals = np.hstack([each - mean[:, None] for each, mean in zip(kinds, means, strict=True)])
+    pooled = residuals @ residuals.T / total + ridge * np.eye(len(residuals))
+    weights = np.linalg.solve(pooled, (means - centre).T).T * (counts > 0)[:, None]
+    return weights, np.log(counts / total + 1e-9) - np.sum(weights * (means + centre) / 2, axis=1)
+
+
 @dataclass(frozen=True, eq=False)
 class Moments:
     """Of the features of one class in one patient."""

@@ -62,9 +62,10 @@ def fit_network(
         while state.done < 1:
             run.advance(state.done)
             rng = np.random.default_rng([seed, state.step])
-            torch.manual_seed(int(rng.integers(2**31)))
+            torch.default_generator.manual_seed(int(rng.integers(2**31)))
             optimiser.param_groups[0]["lr"] = schedule.rate(state.done)
-            network.train()
+            if not network.training:
+                network.train()
             loss = batch_loss(state.step, rng)
             losses.append(loss.item())
             if not math.isfinite(losses[-1]):

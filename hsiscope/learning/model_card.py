@@ -1,6 +1,6 @@
 """What a model is for, and whether it can serve a cube."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,9 @@ from hsiscope.core.errors import ModelError
 from hsiscope.core.labels import Classes, Role
 from hsiscope.core.wavelengths import Wavelengths, describe_bands, interpolation_matrix
 from hsiscope.learning.recipes import Recipe, recipe_named
+
+if TYPE_CHECKING:
+    from hsiscope.acquisition.protocol import Protocol
 
 _END_TOLERANCE_NM = 1.0
 _COARSEST_RATIO = 4.0
@@ -106,6 +109,12 @@ class ModelCard(BaseModel):
 
     def operating_point(self, own_normal: bool) -> OperatingPoint | None:
         return self.normal_point if own_normal else self.point
+
+    def quickened(self, protocol: "Protocol") -> "Protocol":
+        """The same sweep, but of only its own bands if it is a quick-scan model."""
+        if not (self.is_quick and self.wavelengths_nm):
+            return protocol
+        return protocol.model_copy(update={"wavelengths_nm": tuple(sorted(self.wavelengths_nm))})
 
     def as_recipe(self) -> Recipe:
         return recipe_named(self.recipe, **{k: v for k, v in self.settings.items() if k != "name"})

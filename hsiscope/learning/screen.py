@@ -22,6 +22,8 @@ _SAMPLES = 60_000
 _HIDDEN = 16
 _STEPS = 250
 _INPUT_SCALE = 4.0
+_FRINGE, _FRINGE_CELLS, _GROSS = 0.8, 3, 4.0
+_SQUARE = np.ones((3, 3), bool)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,13 +103,20 @@ class Screen:
         return background
 
     def _unfamiliar(self, planes: Values, is_tissue: Mask, readable: Mask) -> Mask:
-        strange = np.zeros(is_tissue.shape, bool)
-        strange[is_tissue] = self._tissue.is_unfamiliar(planes[:, is_tissue])
+        strangeness = np.zeros(is_tissue.shape, np.float32)
+        strangeness[is_tissue] = self._tissue.strangeness(planes[:, is_tissue])
         if self._backgrounds:
             outside = planes[:, ~is_tissue]
-            strange[~is_tissue] = np.all([b.is_unfamiliar(outside) for b in self._backgrounds], 0)
-        # Lone odd cells are noise, or a blend of two familiar things at an edge.
-        strange = ndimage.grey_opening(strange | ~readable, 3) & strange & readable
+            strangeness[~is_tissue] = np.min([b.strangeness(outside) for b in self._backgrounds], 0)
+        strangeness[np.isnan(strangeness)] = np.inf
+        # Lone odd cells are noise, or a blend of two familiar things at an edge. But beside an
+        # odd patch, a nearly odd cell is part of it.
+        odd = strangeness > 1
+        core = ndimage.binary_opening(odd | ~readable, _SQUARE) | (strangeness > _GROSS)
+        core &= odd & readable
+        strange = (
+            ndimage.binary_dilation(core, _SQUARE, _FRINGE_CELLS, strangeness > _FRINGE) & readable
+        )
         if self._backgrounds and self._card.finds_tumor:
             # Black ink or char inside a piece looks like the stage, and may cover tumor.
             covered = is_tissue | strange

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from hsiscope.core.progress import Progress, silent
 from hsiscope.core.stream import Sink, feed_band
 from hsiscope.formats.files import require_new
 from hsiscope.formats.prediction_files import LABELS_SUFFIX, prediction_paths, write_prediction
+from hsiscope.learning.model_file import Model, read_model
 from hsiscope.learning.own_normal import NormalReference
 from hsiscope.spectra.picture import Picture, PseudoRgb
 from hsiscope.study.entries import id_key
@@ -29,11 +31,13 @@ if TYPE_CHECKING:
 DEMO = Path("demo")
 
 
+def load_model(path: Path) -> Model:
+    return read_model(DEMO_MODEL if path == DEMO and not path.is_file() else path)
+
+
 def load_predictor(path: Path) -> "Predictor":
     """Read a model and make it ready. This is where torch is first imported."""
-    from hsiscope.learning.model_file import read_model
-
-    model = read_model(DEMO_MODEL if path == DEMO and not path.is_file() else path)
+    model = load_model(path)
     from hsiscope.learning.inference import Predictor
 
     return Predictor(model)
@@ -126,7 +130,9 @@ def predict_files(
             else enumerate(predictor.predict(cube, normal=own) for cube, own in jobs)
         )
         for done, (place, prediction) in enumerate(predictions, 1):
-            write_prediction(outputs[place], prediction, overwrite)
+            scan = scan_in_study(cubes[place])
+            is_bad = bool(scan and scan.quality and scan.quality.verdict == "bad")
+            write_prediction(outputs[place], replace(prediction, is_of_bad_scan=is_bad), overwrite)
             progress("Predicting", done / len(cubes))
     return outputs
 

@@ -133,6 +133,7 @@ def connect(address: str) -> Iterator[Cluster]:
         raise InputError(f"Cannot reach a dask scheduler at {address}: {error}") from error
     with client:
         try:
-            yield Cluster(client)
+            with client.as_current():
+                yield Cluster(client)
         except distributed.client.FutureCancelledError as error:
             raise HsiscopeError(f"The cluster at {address} was lost. Run it again.") from error

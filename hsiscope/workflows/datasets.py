@@ -1,13 +1,15 @@
 """Gathering labelled cubes from a study or a CSV."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from hsiscope.core.errors import InputError
-from hsiscope.core.labels import Classes, LabelImage
-from hsiscope.formats.label_image import read_labels
+from hsiscope.core.labels import Classes, LabelImage, classes_from_json
+from hsiscope.core.progress import Progress, silent
+from hsiscope.formats.label_image import read_label_notes, read_labels
 from hsiscope.formats.manifest import LabelledCube, read_manifest
 from hsiscope.learning.class_choice import ClassChoice
 from hsiscope.learning.examples import Example
@@ -28,7 +30,7 @@ class Dataset:
     path: Path
     options: OpenOptions = OpenOptions()  # noqa: RUF009 (frozen)
     classes: Classes | None = None
-    use: str | None = None
+    use: str | Mapping[str, Sequence[str]] | None = None
     scans: frozenset[str] | None = None
 
 
@@ -52,7 +54,7 @@ def load_examples(dataset: Dataset) -> list[Example]:
             f"{dataset.path.name} gives no normal reference for the patient {min(lacking)}. "
             "Give one for every patient, or for none."
         )
-    if dataset.use:
+    if dataset.use is not None:
         choice = ClassChoice(dataset.use, tuple(c for e in examples for c in e.labels.classes))
         examples = [replace(each, labels=choice.apply(each.labels)) for each in examples]
     places = {
@@ -69,13 +71,18 @@ def load_examples(dataset: Dataset) -> list[Example]:
     return examples
 
 
-def labelled_scans(study: Study) -> list[ScanEntry]:
-    """Those fit to train on: labelled, complete, and not judged bad."""
-    return [
-        scan
-        for scan in study.scans()
-        if scan.labels and scan.complete and not (scan.quality and scan.quality.verdict == "bad")
-    ]
+def is_fit_to_train_on(scan: ScanEntry) -> bool:
+    is_bad = scan.quality is not None and scan.quality.verdict == "bad"
+    return bool(scan.labels) and scan.complete and not is_bad
+
+
+def classes_in(scans: Sequence[ScanEntry], progress: Progress = silent) -> Classes:
+    """Every class that the scans' labels name, by ascending code."""
+    found = set()
+    for done, path in enumerate((each.labels for each in scans if each.labels), 1):
+        found |= set(classes_from_json(read_label_notes(path)["classes"]))
+        progress("Reading labels", done / len(scans))
+    return tuple(sorted(found, key=lambda each: (each.code, each.name)))
 
 
 def _listed(dataset: Dataset) -> list[LabelledCube]:
@@ -83,7 +90,7 @@ def _listed(dataset: Dataset) -> list[LabelledCube]:
         return read_manifest(dataset.path)
     listed = [
         LabelledCube(scan.subject.patient, scan.path, scan.labels)
-        for scan in labelled_scans(Study(dataset.path))
+        for scan in filter(is_fit_to_train_on, Study(dataset.path).scans())
         if scan.labels and (dataset.scans is None or scan.id in dataset.scans)
     ]
     if not listed:

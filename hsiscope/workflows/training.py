@@ -2,7 +2,8 @@
 
 import math
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from hsiscope.core.errors import InputError
 from hsiscope.core.progress import Progress, silent
 from hsiscope.formats.files import require_new
 from hsiscope.learning.model_card import ModelCard
-from hsiscope.learning.model_file import write_model
+from hsiscope.learning.model_file import read_model, write_model
 from hsiscope.learning.recipes import DEFAULT, RECIPES, Recipe
 from hsiscope.learning.run import CurvePoint, Run, Stopwatch
 from hsiscope.learning.shelf import Shelf
@@ -83,6 +84,15 @@ def unfinished_folder(out: Path) -> Path:
 
 def band_plot_path(out: Path) -> Path:
     return out.with_name(f"{out.stem}.bands.png")
+
+
+def read_cards(paths: Iterable[Path]) -> dict[Path, ModelCard]:
+    """The card of each file that is a readable model."""
+    cards = {}
+    for path in dict.fromkeys(paths):
+        with suppress(InputError):
+            cards[path] = read_model(path).card
+    return cards
 
 
 def describe_validation(card: ModelCard) -> str:

@@ -16,25 +16,26 @@ from hsiscope.learning import hardware
 from hsiscope.learning.classifiers.base import Classifier, Seen, Task
 from hsiscope.learning.classifiers.virtual_patients import Piece, VirtualPatients
 from hsiscope.learning.cohort import draw_cells
-from hsiscope.learning.discriminants import Variation, moments_of
+from hsiscope.learning.discriminants import Variation, linear_discriminant, moments_of
 from hsiscope.learning.features import Mask, resized
 from hsiscope.learning.fitting import Schedule, fit_network
 from hsiscope.learning.model_card import ModelCard
 from hsiscope.learning.model_file import Arrays, under, within
-from hsiscope.learning.networks.context_unet import ContextUNet
+from hsiscope.learning.networks.context_unet import ContextUNet, smoothed
 from hsiscope.learning.recipes import ContextRecipe
 from hsiscope.learning.screen import View
 from hsiscope.spectra.binning import cell_sums
 
 _SQUARED_COMPONENTS = 9
-_SHOWN_COMPONENTS = 4
+_SHOWN_COMPONENTS = 7
 # (whether it sees products of components, and the weight of differences between patients)
 _DISCRIMINANTS = ((True, 0.0), (True, 0.7), (False, 1.0), (False, 5.0))
 _COMPONENT_LIMIT, _MAP_LIMIT = 8.0, 12.0
 _CELLS_PER_CLASS = 4000
 _FEWEST_PATIENTS_TO_CROSS_FIT = 5
-_RANKING_WEIGHT = 1.0
+_RANKING_WEIGHT = 0.7
 _CHECKS = 6
+_STARTING_CROPS, _STARTING_RIDGE, _STARTING_TRUST = 128, 0.1, 0.6
 
 
 class ContextClassifier(Classifier[ContextRecipe]):
@@ -68,7 +69,9 @@ class ContextClassifier(Classifier[ContextRecipe]):
         for seen in task.training:
             pieces.append(self._piece(seen, mappings.get(seen.sample.patient, self._mapping), task))
         self._build()
-        self._train(VirtualPatients(pieces, self.card), task)
+        virtual = VirtualPatients(pieces, self.card)
+        self._start_from_discriminant(virtual, rng)
+        self._train(virtual, task)
 
     def arrays(self) -> Arrays:
         return {"mapping": self._mapping, **under("network", hardware.weights_of(self._network))}
@@ -131,6 +134,17 @@ class ContextClassifier(Classifier[ContextRecipe]):
                     where &= seen.view.usable if (where & seen.view.usable).any() else True
                     cells = draw_cells(seen.view.values, where, _CELLS_PER_CLASS, rng)
                     yield seen.sample.patient, kind, _features(cells)
+
+    def _start_from_discriminant(self, patients: VirtualPatients, rng: np.random.Generator) -> None:
+        maps, usable, *_, shares = patients.batch(_STARTING_CROPS, rng)
+        smooth = smoothed(torch.from_numpy(maps), torch.from_numpy(usable)).numpy().swapaxes(0, 1)
+        kinds = [smooth[:, share > 0.5] for share in (shares * usable).swapaxes(0, 1)]
+        weights, bias = linear_discriminant(kinds, _STARTING_RIDGE)
+        # Neighbouring cells are far from independent, so the fit is surer than it should be.
+        direct = {"weight": weights, "bias": bias}
+        hardware.load_weights(
+            self._network.direct, {k: v * _STARTING_TRUST for k, v in direct.items()}
+        )
 
     def _train(self, patients: VirtualPatients, task: Task) -> None:
         recipe, network = self.recipe, self._network

@@ -6,6 +6,7 @@ from scipy import special
 from hsiscope.core.cube import Values
 from hsiscope.learning.classifiers.base import Classifier, Task, rgb_weights
 from hsiscope.learning.cohort import draw_cells
+from hsiscope.learning.discriminants import linear_discriminant
 from hsiscope.learning.encoding import knee_for, soft_log
 from hsiscope.learning.model_file import Arrays
 from hsiscope.learning.recipes import LinearRecipe
@@ -32,16 +33,8 @@ class LinearClassifier(Classifier[LinearRecipe]):
             for index in self.card.tissue_indices
         ]
         knee = knee_for(np.hstack(kinds))
-        logs = [soft_log(self._inputs(each), knee).astype(float) for each in kinds]
-        counts = np.array([each.shape[1] for each in logs])
-        means = np.array([each.sum(axis=1) / max(each.shape[1], 1) for each in logs])
-        centre = counts @ means / counts.sum()
-        residuals = np.hstack(
-            [each - mean[:, None] for each, mean in zip(logs, means, strict=True)]
-        )
-        pooled = residuals @ residuals.T / counts.sum() + _RIDGE * np.eye(len(residuals))
-        weights = np.linalg.solve(pooled, (means - centre).T).T * (counts > 0)[:, None]
-        bias = np.log(counts + 1e-9) - np.sum(weights * (means + centre) / 2, axis=1)
+        logs = [soft_log(self._inputs(each), knee) for each in kinds]
+        weights, bias = linear_discriminant(logs, _RIDGE)
         arrays = {"weights": weights, "bias": bias, "knee": np.array(knee)}
         self._arrays = {name: array.astype(np.float32) for name, array in arrays.items()}
         task.run.advance(1)

@@ -140,14 +140,12 @@ class MaClassifier(PublishedClassifier[MaRecipe]):
 
     def _batch(self, chosen: Sequence[tuple[Patch, int]]) -> tuple[torch.Tensor, torch.Tensor]:
         side = self.recipe.patch_cells
-        inputs = np.empty((len(chosen), side, side, self.channels), np.float32)
+        inputs = np.empty((len(chosen), self.channels, side, side), np.float32)
         targets = np.empty((len(chosen), side, side), np.int64)
         for index, ((seen, top, left), way) in enumerate(chosen):
-            patch = self.inputs(window(seen.view.values, top, left, side))
-            inputs[index] = turned(patch, way).transpose(1, 2, 0)
+            inputs[index] = turned(self.inputs(window(seen.view.values, top, left, side)), way)
             targets[index] = turned(window(seen.sample.targets, top, left, side, IGNORED), way)
-        channels_last = torch.from_numpy(inputs).permute(0, 3, 1, 2)
-        return channels_last.to(hardware.device()), hardware.on_device(targets)
+        return hardware.on_device(inputs), hardware.on_device(targets)
 
 
 def margin_patches(

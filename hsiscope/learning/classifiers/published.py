@@ -67,7 +67,9 @@ class PublishedClassifier(Classifier[Paper]):
         if self._colours is not None:
             values = np.tensordot(self._colours, values, 1)
         mean, spread = self._scaling.reshape(2, -1, *[1] * (values.ndim - 1))
-        return np.asarray((values - mean) / spread)
+        scaled: Values = values - mean
+        scaled *= 1 / spread
+        return scaled
 
     def logits(self, patches: torch.Tensor, fast: bool) -> torch.Tensor:
         with hardware.fast_precision(fast):

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +16,10 @@ from hsiscope.learning.model_card import ModelCard
 
 _CROP = 48
 # Each as a multiple of the spread that was seen between patients.
-_OFFSET_SPREAD, _PIECE_SPREAD, _CONTRAST_SPREAD = 1.15, 0.1, 1.0
+_OFFSET_SPREAD, _PIECE_SPREAD, _CONTRAST_SPREAD = 1.05, 0.1, 1.0
 _MAP_JITTER = 0.05
-_GRAFTED_SHARE = 0.35
-_GRAFT_TRIES = 3
+_GRAFTED_SHARE = 0.7
+_GRAFT_TRIES = 5
 _REFERRED_SHARE = 0.45
 _FEWEST_PATIENTS = 3
 _FEWEST_BLOCKS = 5
@@ -57,8 +58,8 @@ class Piece:
 class VirtualPatients:
     """Crops of real pieces, moved to a patient drawn from the spread of the real ones.
 
-    A crop loses its patient's own offset and tumor contrast and gets random ones. Some have a
-    patch from another of that patient's pieces grafted in, which makes new borders.
+    A crop loses its patient's own offset and tumor contrast and gets random ones. Most have a
+    patch from another piece grafted in, which makes new borders.
     """
 
     def __init__(self, pieces: Sequence[Piece], card: ModelCard) -> None:
@@ -69,7 +70,7 @@ class VirtualPatients:
         for piece in pieces:
             self._pieces[piece.patient].append(piece)
         choices = {
-            patient: [(piece, cells) for piece in own for cells in _anchors(piece)]
+            patient: [anchors for piece in own for anchors in _anchors(piece)]
             for patient, own in self._pieces.items()
         }
         self._patients = [patient for patient, own in choices.items() if own]
@@ -78,9 +79,9 @@ class VirtualPatients:
         self.class_weights: Values = np.maximum(counts, 1) ** np.float32(-0.5)
         self._normals = {piece: self._normal_of(piece) for piece in pieces}
         self._offsets, self._contrasts = self._differences()
-        if not all(piece.is_densely_labelled for own in self._choices for piece, _ in own):
+        if not all(each.piece.is_densely_labelled for own in self._choices for each in own):
             self._contrasts[:] = 0  # Moving them would draw the labels' outlines on the maps.
-        self._stencils = _stencils(np.random.default_rng(0))
+        self._stencils = _stencils()
 
     def batch(self, size: int, rng: np.random.Generator) -> tuple[Values, ...]:
         """The network's four inputs and the class shares. Crops come in pairs from one patient."""
@@ -90,12 +91,13 @@ class VirtualPatients:
             contrast = self._draw(self._contrasts, rng) * _CONTRAST_SPREAD
             is_referred = self._takes_normal and rng.random() < _REFERRED_SHARE
             for _ in range(2):
-                crop, piece = self._crop(number, rng)
+                anchors = self._choose(number, rng)
+                crop = self._crop(number, anchors, rng)
                 if rng.random() < _GRAFTED_SHARE:
-                    self._graft(crop, rng)
+                    self._graft(crop, anchors.kind, rng)
                 self._move(crop, offset + self._jitter(rng), contrast)
                 crops.append(crop)
-                normal = self._reference_for(piece, rng) if is_referred else None
+                normal = self._reference_for(anchors.piece, rng) if is_referred else None
                 referred.append(normal is not None)
                 moved = offset - self._offsets[number] - (contrast - self._contrasts[number]) / 2
                 normals.append(moved if normal is None else normal + moved + self._jitter(rng))
@@ -108,18 +110,18 @@ class VirtualPatients:
             planes[:, self._maps + 1 :],
         )
 
-    def _crop(self, number: int, rng: np.random.Generator) -> tuple[Values, Piece]:
-        """Of a patient, moved to where an average patient's would lie.
+    def _choose(self, number: int, rng: np.random.Generator) -> "_Anchors":
+        """Pieces with more classes are drawn more often, and so are rare classes within one."""
+        return self._choices[number][rng.integers(len(self._choices[number]))]
 
-        Pieces with more classes are drawn more often, and so are rare classes within one.
-        """
-        choices = self._choices[number]
-        piece, cells = choices[rng.integers(len(choices))]
+    def _crop(self, number: int, anchors: "_Anchors", rng: np.random.Generator) -> Values:
+        """Of a patient, moved to where an average patient's would lie."""
+        piece, _, cells = anchors
         corner = cells[rng.integers(len(cells))] - rng.integers(_CROP // 6, _CROP * 5 // 6, 2)
         top, left = np.clip(corner, -4, np.maximum(np.array(piece.usable.shape) - _CROP + 4, 0))
         crop = turned(window(piece.planes, top, left, _CROP), int(rng.integers(8))).copy()
         self._move(crop, -self._offsets[number], -self._contrasts[number])
-        return crop, piece
+        return crop
 
     def _move(self, crop: Values, offset: Values, contrast: Values) -> None:
         crop[: self._maps] += offset[:, None, None] + contrast[:, None, None] * (
@@ -129,15 +131,17 @@ class VirtualPatients:
     def _tumor(self, crop: Values) -> Values:
         return np.asarray(crop[self._maps + 1 :][self.is_malignant].sum(axis=0))
 
-    def _graft(self, crop: Values, rng: np.random.Generator) -> None:
+    def _graft(self, crop: Values, kind: int, rng: np.random.Generator) -> None:
         """Patch in tissue from any patient, if possible of another class."""
-        own = crop[self._maps + 1 :].sum(axis=(1, 2)).argmax()
-        for _ in range(_GRAFT_TRIES):
-            graft, _ = self._crop(int(rng.integers(len(self._patients))), rng)
-            if graft[self._maps + 1 :].sum(axis=(1, 2)).argmax() != own:
+        for number in rng.integers(len(self._patients), size=_GRAFT_TRIES):
+            if (anchors := self._choose(number, rng)).kind != kind:
                 break
+        graft = self._crop(number, anchors, rng)
         stencil = turned(self._stencils[rng.integers(len(self._stencils))], int(rng.integers(8)))
-        crop += stencil * graft[self._maps] * crop[self._maps] * (graft - crop)
+        share = stencil * graft[self._maps] * crop[self._maps]
+        graft -= crop
+        graft *= share
+        crop += graft
 
     def _reference_for(self, piece: Piece, rng: np.random.Generator) -> Values | None:
         """Normal tissue from another of the patient's pieces, or failing that from this one."""
@@ -192,14 +196,27 @@ def _mean(values: Values, weights: Values, axis: int) -> Values:
     return np.asarray((values * weights).sum(axis) / np.maximum(weights.sum(axis), 1), np.float32)
 
 
-def _anchors(piece: Piece) -> list[NDArray[np.intp]]:
-    """For each class that a piece holds, the (row, col) of some of its blocks."""
+class _Anchors(NamedTuple):
+    """The (row, col) of some of a piece's blocks of one class."""
+
+    piece: Piece
+    kind: int
+    cells: NDArray[np.intp]
+
+
+def _anchors(piece: Piece) -> list[_Anchors]:
     found = (np.argwhere(share > 0) for share in piece.shares)
-    return [cells[:: len(cells) // _ANCHORS + 1].copy() for cells in found if len(cells)]
+    return [
+        _Anchors(piece, kind, cells[:: len(cells) // _ANCHORS + 1].copy())
+        for kind, cells in enumerate(found)
+        if len(cells)
+    ]
 
 
-def _stencils(rng: np.random.Generator) -> Values:
+@cache
+def _stencils() -> Values:
     """Soft masks with ragged outlines, from small islands to half of a crop."""
+    rng = np.random.default_rng(0)
 
     def waves(blur: float) -> Values:
         noise = rng.standard_normal((_STENCILS, _CROP, _CROP), np.float32)

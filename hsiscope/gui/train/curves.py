@@ -1,0 +1,59 @@
+"""Live curves of a training run."""
+
+from collections import defaultdict
+from typing import Any
+
+import pyqtgraph
+from PySide6.QtWidgets import QHBoxLayout, QWidget
+
+from hsiscope.gui import theme
+from hsiscope.learning.run import CurvePoint
+
+
+class Curves(QWidget):
+    """Each member of the model has a colour of its own."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.points: dict[int, list[CurvePoint]] = defaultdict(list)
+        self._lines: dict[int, tuple[Any, Any]] = {}
+        self._plots = [_plot(title) for title in ("Training loss", "Accuracy on held-out patients")]
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for plot in self._plots:
+            layout.addWidget(plot)
+
+    def clear(self) -> None:
+        self.points.clear()
+        self._lines.clear()
+        for plot in self._plots:
+            plot.clear()
+
+    def add(self, point: CurvePoint) -> None:
+        if point.member not in self._lines:
+            colour = theme.SERIES[point.member % len(theme.SERIES)]
+            pen = pyqtgraph.mkPen(colour, width=2)
+            dots = {"symbol": "o", "symbolSize": 6, "symbolBrush": colour, "symbolPen": None}
+            self._lines[point.member] = (
+                self._plots[0].plot(pen=pen),
+                self._plots[1].plot(pen=pen, **dots),
+            )
+        points = self.points[point.member]
+        points.append(point)
+        loss, accuracy = self._lines[point.member]
+        loss.setData([each.step for each in points], [each.loss for each in points])
+        checked = [each for each in points if each.accuracy is not None]
+        accuracy.setData([each.step for each in checked], [each.accuracy for each in checked])
+
+
+def _plot(title: str) -> Any:
+    plot = pyqtgraph.PlotWidget(background=theme.CANVAS, enableMenu=False)
+    plot.setTitle(title, color=theme.TEXT)
+    plot.setLabel("bottom", "Step")
+    plot.setMouseEnabled(x=False, y=False)
+    plot.hideButtons()
+    plot.showGrid(x=False, y=True, alpha=0.15)
+    for side in ("left", "bottom"):
+        plot.getAxis(side).enableAutoSIPrefix(False)
+        plot.getAxis(side).setTextPen(theme.MUTED)
+    return plot

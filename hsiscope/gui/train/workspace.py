@@ -1,0 +1,233 @@
+"""Train: choose specimens, classes and a recipe; watch it learn; compare models and use one."""
+
+import re
+from pathlib import Path
+
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import QDialog, QLabel, QLineEdit, QVBoxLayout, QWidget
+
+from hsiscope.core.errors import Cancelled, InputError
+from hsiscope.gui.preferences import documents_folder
+from hsiscope.gui.scan.workspace import ScanWorkspace
+from hsiscope.gui.train.choices import ClassCard, RecipeCard, SpecimenCard
+from hsiscope.gui.train.curves import Curves
+from hsiscope.gui.train.model_table import ModelTable
+from hsiscope.gui.widgets import Activity, Card, Text, button, choose_file, restyle, row, tipped
+from hsiscope.gui.worker_client import WorkerClient
+from hsiscope.gui.workspace import Shared, Workspace
+from hsiscope.learning.model_card import ModelCard
+from hsiscope.processes.trainer import PAUSED
+from hsiscope.workflows.datasets import Dataset, classes_in, is_fit_to_train_on
+from hsiscope.workflows.training import (
+    Job,
+    describe_validation,
+    read_cards,
+    unfinished_folder,
+)
+from hsiscope_resources import DEMO_MODEL
+
+_SUFFIX = ".safetensors"
+
+
+def models_folder() -> Path:
+    return documents_folder() / "Models"
+
+
+class TrainWorkspace(Workspace):
+    title = "Train"
+    icon_name = "school-outline"
+
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        self.trainer = WorkerClient("hsiscope.processes.trainer:TrainerService", "training", self)
+        self._job: int | None = None
+        self._is_active = False
+        self._added: list[Path] = []
+        self._class_lane, self._model_lane = self.session.new_lane(), self.session.new_lane()
+        self._add_steps()
+        self._add_centre()
+        self.session.study_changed.connect(self._list_scans)
+        self.session.camera_busy_changed.connect(self._yield_to_camera)
+        self.specimens.changed.connect(self._refresh)
+        self.name.textChanged.connect(self._refresh)
+        self.table.itemSelectionChanged.connect(self._refresh)
+        self.model.changed.connect(self._list_models)
+        self.activity.cancelled.connect(self.cancel)
+        self._refresh()
+
+    def set_active(self, is_active: bool) -> None:
+        self._is_active = is_active
+        self._list_scans()
+        self._list_models()
+
+    def cancel(self) -> None:
+        if self._job:
+            self.trainer.cancel(self._job)
+
+    def unfinished_work(self) -> str | None:
+        return "Training" if self._job else None
+
+    def shut_down(self) -> None:
+        self.trainer.shut_down()
+
+    def _add_steps(self) -> None:
+        self.specimens, self.classes, self.recipe = SpecimenCard(), ClassCard(), RecipeCard()
+        self.name = tipped(QLineEdit(_unused_name(), maxLength=60), "A name for the model")
+        self.train_button = button("Train", "play", self._train, "Train a model")
+        restyle(self.train_button, "primary", True)
+        self.activity, self.status = Activity(), Text()
+        self.status.hide()
+        card = Card("Train", 4)
+        card.add(row(self.name, self.train_button, stretch=self.name), self.activity, self.status)
+        for each in (self.specimens, self.classes, self.recipe, card):
+            self.steps.addWidget(each)
+
+    def _add_centre(self) -> None:
+        self.curves, self.table = Curves(), ModelTable()
+        self.use_button = button("Make active", "check", self._use, "Assess scans with this model")
+        self.bands_button = button(
+            "Bands…", "chart-bell-curve", self._show_bands, "Its wavelengths"
+        )
+        self.sweep_button = button(
+            "Sweep only its bands", "flash", self._sweep_its_bands, "Change the Scan protocol"
+        )
+        add = button("Add…", "folder-open-outline", self._pick_model, "Compare a model from a file")
+        models = Card("Models", None, self.bands_button, self.sweep_button, add, self.use_button)
+        caution = "Figures compare only between models trained on the same patients and classes."
+        models.add(self.table, Text(caution, "muted"))
+        self.centre = QWidget()
+        layout = QVBoxLayout(self.centre)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.curves, 5)
+        layout.addWidget(models, 4)
+
+    @property
+    def _out(self) -> Path:
+        stem = re.sub(r"[^\w .()+-]", "_", self.name.text()).strip(" .")
+        return models_folder() / f"{stem or 'Model'}{_SUFFIX}"
+
+    def _refresh(self) -> None:
+        is_idle = self._job is None
+        for each in (self.specimens, self.classes, self.recipe, self.name):
+            each.setEnabled(is_idle)
+        self.train_button.setEnabled(is_idle and bool(self.specimens.chosen))
+        self.train_button.setText(" Resume" if unfinished_folder(self._out).is_dir() else " Train")
+        chosen = self.table.chosen
+        is_quick = chosen is not None and self.table.cards[chosen].is_quick
+        self.use_button.setEnabled(chosen not in (None, self.model.path))
+        self.bands_button.setVisible(is_quick)
+        self.sweep_button.setVisible(is_quick)
+        self.sweep_button.setEnabled(chosen == self.model.path)
+
+    def _list_scans(self) -> None:
+        if self._is_active and not self._job:
+            scans = [each for each in self.session.scans if is_fit_to_train_on(each)]
+            self.specimens.list_scans(scans)
+            self._class_lane.run(
+                lambda report: classes_in(scans, report), self.classes.list_classes
+            )
+
+    def _list_models(self, chosen: Path | None = None) -> None:
+        if not self._is_active and chosen is None:
+            return
+        paths = [DEMO_MODEL, *sorted(models_folder().glob(f"*{_SUFFIX}")), *self._added]
+        paths.append(self.model.path)
+
+        def listed(cards: dict[Path, ModelCard]) -> None:
+            self.table.list_models(cards, self.model.path, chosen or self.table.chosen)
+            if chosen and chosen not in cards:
+                self.session.report(
+                    InputError(f"{chosen.name} is not a model that hsiscope reads.")
+                )
+            self._refresh()
+
+        self._model_lane.run(lambda _: read_cards(paths), listed)
+
+    def _train(self) -> None:
+        study, out, chosen = self.session.study, self._out, self.specimens.chosen
+        if study is None:
+            return
+        scans = frozenset(each.id for each in chosen)
+        job = Job(
+            Dataset(study.folder, use=self.classes.chosen, scans=scans),
+            self.recipe.recipe,
+            self.recipe.minutes.value() or None,
+            site=self.recipe.site.text().strip() or None,
+        )
+
+        def done(card: ModelCard) -> None:
+            self._ended()
+            self.status.say(f"{out.stem} is ready. {describe_validation(card)}", "good")
+            self.name.setText(_unused_name())
+            self._list_models(out)
+
+        if not unfinished_folder(out).is_dir():
+            self.curves.clear()
+        self.status.say("")
+        self.activity.report("Starting")
+        self._job = self.trainer.submit(
+            "train",
+            job,
+            out,
+            done=done,
+            failed=self._failed,
+            event=self.curves.add,
+            progress=self.activity.report,
+        )
+        self._yield_to_camera(self.session.is_camera_busy)
+        self._refresh()
+
+    def _failed(self, error: Exception) -> None:
+        self._ended()
+        if isinstance(error, Cancelled):
+            can_resume = unfinished_folder(self._out).is_dir()
+            self.status.say("Cancelled." + " With the same choices, it resumes." * can_resume)
+        else:
+            self.session.report(error)
+
+    def _ended(self) -> None:
+        self._job = None
+        self.activity.hide()
+        self.status.say("")
+        self._list_scans()
+        self._refresh()
+
+    def _yield_to_camera(self, is_busy: bool) -> None:
+        if self._job:
+            self.trainer.set_control(PAUSED, is_busy)
+            self.status.say("Paused while the camera is in use." * is_busy, "caution")
+
+    def _use(self) -> None:
+        if self.table.chosen and self.session.require_camera_idle():
+            self.model.load(self.table.chosen)
+
+    def _pick_model(self) -> None:
+        def add(path: Path) -> None:
+            self._added.append(path)
+            self._list_models(path)
+
+        choose_file(self, "Add a model", {"Models": f"*{_SUFFIX}"}, add)
+
+    def _sweep_its_bands(self) -> None:
+        card, scan = self.model.card, self.window().findChild(ScanWorkspace)
+        if card and card.wavelengths_nm and scan and self.session.require_camera_idle():
+            scan.bench.use_protocol(card.quickened(scan.bench.protocol))
+            self.session.noted.emit(f"Sweeps now take {card.bands} bands, with new references.")
+
+    def _show_bands(self) -> None:
+        from hsiscope.learning.plots import band_plot
+
+        if self.table.chosen:
+            picture, dialog = QPixmap(), QDialog(self)
+            picture.loadFromData(band_plot(self.table.cards[self.table.chosen]))
+            dialog.setWindowTitle("Which wavelengths matter")
+            QVBoxLayout(dialog).addWidget(QLabel(pixmap=picture))
+            dialog.finished.connect(dialog.deleteLater)
+            dialog.open()
+
+
+def _unused_name() -> str:
+    number = 1
+    while (models_folder() / f"Model {number}{_SUFFIX}").exists():
+        number += 1
+    return f"Model {number}"

@@ -1,0 +1,39 @@
+"""The process that trains models, at a low priority, and stands still while the camera works."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from hsiscope.learning.model_card import ModelCard
+from hsiscope.processes.link import Link
+from hsiscope.workflows.training import Job, train_model
+
+#: The control that the window sets while the camera is in use.
+PAUSED = "paused"
+
+_NICENESS = 10
+_PAUSE_POLL_S = 0.1
+
+
+class TrainerService:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        with suppress(psutil.Error):
+            if sys.platform == "win32":
+                psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+            else:
+                psutil.Process().nice(max(psutil.Process().nice(), _NICENESS))
+
+    def close(self) -> None:
+        pass
+
+    def train(self, job: Job, out: Path) -> ModelCard:
+        """Each `CurvePoint` goes to the window as an event."""
+        return train_model(job, out, progress=self._progress, on_point=self._link.emit)
+
+    def _progress(self, step: str, fraction: float) -> None:
+        while self._link.controls.get(PAUSED) and not self._link.cancel.wait(_PAUSE_POLL_S):
+            pass
+        self._link.progress(step, fraction)
