@@ -47,7 +47,7 @@ def crossval(
     cluster: ClusterAddress = None,
     classes: ClassNames = None,
     identified: Annotated[
-        bool, typer.Option("--identified", help="Write patients' ids, not numbers, in the files.")
+        bool, typer.Option("--identified", help="Write patients' ids, not aliases, in the files.")
     ] = False,
     overwrite: Overwrite = False,
     as_json: AsJson = False,

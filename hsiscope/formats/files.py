@@ -100,7 +100,9 @@ def checksum(path: Path) -> str:
 
 def require_version(found: object, newest: int) -> None:
     """Refuse a format version that this release does not know."""
-    if not isinstance(found, int) or found > newest:
+    if not isinstance(found, int):
+        raise InputError(f"Its version should be a plain whole number, not {found!r}.")
+    if found > newest:
         raise InputError(
             f"It is in format version {found}, and this hsiscope reads up to {newest}. "
             "Open it with a newer release."

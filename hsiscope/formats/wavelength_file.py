@@ -56,7 +56,8 @@ def read_wavelength_file(path: Path) -> Wavelengths:
 def _number(cell: str) -> float:
     value = to_number(cell)
     if value is None:
-        raise InputError(f"{cell!r} stands among the wavelengths, and is not a number.")
+        what = repr(cell) if cell else "An empty cell"
+        raise InputError(f"{what} stands among the wavelengths, and is not a number.")
     return value
 
 

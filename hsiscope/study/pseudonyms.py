@@ -2,7 +2,9 @@
 
 import secrets
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import astuple
+from pathlib import Path
 
 from hsiscope.core.errors import StudyError
 from hsiscope.study.catalog import Query
@@ -15,11 +17,13 @@ _LENGTH = 8
 _PREFIXES = ("P", "S", "F", "C")  # patient, specimen, face and cube
 
 
-def patient_pseudonyms(study: Study, patients: Iterable[str]) -> dict[str, str]:
-    """Each patient's pseudonym, which is the same in every export, however the id is spelt."""
-    keys = {patient: id_key(patient) for patient in patients}
-    codes = _codes(study, keys.values())
-    return {patient: codes[key] for patient, key in keys.items()}
+def patient_aliases(data: Path, patients: Sequence[str]) -> list[str]:
+    """Their pseudonyms in the study at `data`. Numbers, if no study there can keep the key."""
+    with suppress(StudyError):
+        keys = [id_key(patient) for patient in patients]
+        codes = _codes(Study(data), keys)
+        return [codes[key] for key in keys]
+    return [f"patient {number}" for number in range(1, len(patients) + 1)]
 
 
 def scan_pseudonyms(study: Study, scans: Sequence[ScanEntry]) -> list[tuple[Subject, str]]:

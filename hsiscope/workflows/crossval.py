@@ -27,6 +27,7 @@ from hsiscope.learning.splits import Group, members_of, split
 from hsiscope.learning.thumbnails import result_strip
 from hsiscope.learning.training import job_key
 from hsiscope.spectra.colorimetry import covers_visible
+from hsiscope.study.pseudonyms import patient_aliases
 from hsiscope.study.study import require_outside_studies
 from hsiscope.workflows.cluster import Cluster, connect, require_private
 from hsiscope.workflows.datasets import load_examples
@@ -45,13 +46,13 @@ class Outcome:
 
     findings: Findings
     patients: list[str]
+    aliases: list[str]
 
     def ids(self, group: Group) -> str:
         return " + ".join(self.patients[patient] for patient in group)
 
-    @staticmethod
-    def alias(group: Group) -> str:
-        return " + ".join(f"patient {patient + 1}" for patient in group)
+    def alias(self, group: Group) -> str:
+        return " + ".join(self.aliases[patient] for patient in group)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +80,7 @@ def cross_validate(
     Args:
         own_normal: Also implied by a CSV's `normal` column. References are then never scored.
         baselines: Recipes to run on the same folds, besides the linear and RGB ones.
-        identified: Write patients' ids in the files, which otherwise only number them.
+        identified: Write patients' ids in the files, in place of pseudonyms or numbers.
     """
     stopwatch = stopwatch or Stopwatch()
     paths = [out / name for name in FILE_NAMES]
@@ -95,7 +96,8 @@ def cross_validate(
     with connect(cluster) if cluster else nullcontext() as workers:
         validation = _Validation(job, examples, own_normal or is_given, baselines, out, run)
         findings = validation.run(workers)
-    outcome = Outcome(findings, patients_of(examples))
+    patients = patients_of(examples)
+    outcome = Outcome(findings, patients, patient_aliases(job.dataset.path, patients))
     name_of = outcome.ids if identified else outcome.alias
     curves = curves_png(findings)
     with writing(*paths, overwrite=overwrite) as (table, plot, report):

@@ -87,7 +87,7 @@ def import_cube(
     if carried := shown.exported_notes.get("margin_notes"):
         _keep_margin_notes(study, study.scan(scan_id), carried, shown.exported_correction)
     if labels:
-        study.add_labels(scan_id, labels, source="import")
+        study.add_labels(scan_id, labels, source="imported")
     return study.scan(scan_id)
 
 

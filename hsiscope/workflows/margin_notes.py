@@ -110,7 +110,8 @@ def _save_review(study: Study, scan: ScanEntry, review: Review | None) -> None:
     """None withdraws the last one, which stays in the study's history."""
     stored = _StoredReview.model_validate(review or {}, from_attributes=True)
     if review and review.labels:
-        study.add_labels(scan.id, review.labels, f"prediction corrected by {review.name}")
+        # A source goes into label exports, so the name stays in the note below.
+        study.add_labels(scan.id, review.labels, "corrected prediction")
         stored.labels_file = study.label_revisions(scan.id)[-1].path.name
     _add(study, scan, "outline review", stored)
 

@@ -7,6 +7,7 @@ import sys
 import uuid
 import zlib
 from base64 import b64decode
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
@@ -112,6 +113,7 @@ def test_watch_imports_assesses_and_measures(run, phantom_study, tmp_path):
 
 
 MARK = "zqmarker"
+QUICK = "--recipe lda --set folds=2 --set members=1 --set cell_um=400"
 
 
 def leaks(folder, more=()):
@@ -126,14 +128,12 @@ def leaks(folder, more=()):
         parts += [b64decode(each) for each in re.findall(rb"base64,([\w+/=]+)", data)]
         parts.append(re.sub(rb"base64,[\w+/=]+", b"", data))
         for start in re.finditer(rb"\x78[\x01\x5e\x9c\xda]", data):
-            try:
+            with suppress(zlib.error):
                 parts.append(
-                    zlib.decompressobj().decompress(data[start.start() : start.start() + 2**16])
+                    zlib.decompressobj().decompress(data[start.start() : start.end() + 2**16])
                 )
-            except zlib.error:
-                continue
-        # Binary data holds any few letters by chance, but not as many as these.
-        if any(needle in part.lower() for part in parts for needle in needles):
+        text = b"\n".join(parts).lower()
+        if any(needle in text for needle in needles):
             found.append(path.name)
     return sorted(found)
 
@@ -151,8 +151,8 @@ def test_no_marker_survives_in_any_export_model_or_validation_table(
     folder = study.folder.name
     for number, source in enumerate(phantom_study.scans()):
         cube, name = open_file(source.path).cube, f"{MARK}-in/{MARK}-{number}"
-        values = cube.read()[::6].transpose(1, 2, 0)
-        write_envi(tmp_path / f"{name}.hdr", values, nm=cube.info.wavelengths_nm[::6], **vendor)
+        values = cube.read()[::15].transpose(1, 2, 0)
+        write_envi(tmp_path / f"{name}.hdr", values, nm=cube.info.wavelengths_nm[::15], **vendor)
         ids = f"--patient {MARK}{number // 2} --specimen {MARK}s{number} --face {MARK}f"
         run(f"import {name}.hdr --study {folder} {ids} --reflectance")
         study.add_labels(study.scans()[-1].id, read_labels(source.labels), f"drawn by {MARK}")
@@ -190,8 +190,13 @@ def test_no_marker_survives_in_any_export_model_or_validation_table(
         for ending in ("ome.tif", "hdr", "mat", "png", "raw.ome.tif --raw"):
             run(f"export {source} out/{number}.{ending}")
     run(f"export {folder} out/set")
-    run(f"train {folder} --recipe lda --out out/model.safetensors")
-    run(f"crossval {folder} --recipe lda --out out/validation")
+    for ending in ("geojson", "tif", "png"):
+        run(f"labels export {path} out/labels.{ending}")
+    for ending in ("csv", "svg"):
+        run(f"spectra {folder} out/spectra.{ending}")
+    run(f"map {path} pca out/map.svg")
+    run(f"train {folder} {QUICK} --out out/model.safetensors")
+    run(f"crossval {folder} {QUICK} --out out/validation")
     assert leaks(tmp_path / "out", [each.id for each in study.scans()] + [tmp_path.name]) == []
     run(f"predict {path} --model out/model.safetensors --out out/predicted")
     assert leaks(tmp_path / "out" / "predicted") == []

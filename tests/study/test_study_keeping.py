@@ -10,7 +10,7 @@ from hsiscope.formats.files import checksum
 from hsiscope.formats.label_image import read_labels
 from hsiscope.study.audit import audit_trail
 from hsiscope.study.entries import Subject
-from hsiscope.study.pseudonyms import patient_pseudonyms, scan_pseudonyms
+from hsiscope.study.pseudonyms import patient_aliases, scan_pseudonyms
 from hsiscope.study.study import Study
 from hsiscope.study.verification import verify_study
 from tests.small_studies import LABELS, add_scan, snapshot
@@ -122,10 +122,11 @@ def test_a_study_from_a_newer_release_is_refused_untouched(study):
 
 def test_pseudonyms_are_random_and_stay(study, tmp_path):
     other = Study.open_or_create(tmp_path / "other")
-    codes = patient_pseudonyms(study, ["P1", "p1", "P2"])
-    assert codes["P1"] == codes["p1"] != codes["P2"]
-    assert patient_pseudonyms(Study(study.folder), ["P2"]) == {"P2": codes["P2"]}
-    assert patient_pseudonyms(other, ["P1"])["P1"] != codes["P1"]
+    first, respelt, second = patient_aliases(study.folder, ["P1", "p1", "P2"])
+    assert first == respelt != second
+    assert scan_pseudonyms(study, [add_scan(study, Subject("P2", "a"))])[0][0].patient == second
+    assert patient_aliases(other.folder, ["P1"]) != [first]
+    assert patient_aliases(tmp_path / "table.csv", ["P1", "P2"]) == ["patient 1", "patient 2"]
 
 
 def test_appending_never_lists_the_records(study, monkeypatch):
