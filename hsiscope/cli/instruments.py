@@ -1,7 +1,5 @@
 """Commands that drive a rig or the simulator."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -11,13 +9,10 @@ import typer
 from hsiscope.cli.console import ask_operator, note, progress_bar, report
 from hsiscope.cli.margins import margin_lines
 from hsiscope.cli.options import AsJson, Overwrite, ProtocolFile, RigFile, Seed, StudyFolder
-from hsiscope.core.errors import CalibrationError, InputError, ModelError
+from hsiscope.core.errors import InputError
 
 if TYPE_CHECKING:
-    from hsiscope.acquisition.protocol import Protocol
     from hsiscope.acquisition.rig_settings import DeviceChoice, Kind
-    from hsiscope.acquisition.runner import SweepRunner
-    from hsiscope.learning.inference import Predictor
 
 app = typer.Typer()
 
@@ -25,49 +20,6 @@ Sweep = Annotated[
     str | None, typer.Option("--wavelengths", metavar="NM", help="450:900:5, a list, or a file.")
 ]
 Exposure = Annotated[float | None, typer.Option(help="One exposure for all bands, not automatic.")]
-
-
-def _protocol(path: Path | None, wavelengths: str | None, exposure_ms: float | None) -> "Protocol":
-    from hsiscope.acquisition.protocol import Protocol, read_protocol
-    from hsiscope.formats.toml_settings import validated
-    from hsiscope.formats.wavelength_file import resolve_wavelengths
-
-    values = dict(read_protocol(path) if path else Protocol())
-    if wavelengths is not None:
-        values["wavelengths_nm"] = resolve_wavelengths(wavelengths)
-    if exposure_ms is not None:
-        values["exposure_ms"] = exposure_ms
-    return validated(Protocol, values)
-
-
-@contextmanager
-def _runner(rig_path: Path | None, protocol: "Protocol") -> Iterator["SweepRunner"]:
-    from hsiscope.acquisition.rig import Rig
-    from hsiscope.acquisition.rig_settings import read_rig, simulator_rig
-    from hsiscope.acquisition.runner import SweepRunner
-
-    with Rig(read_rig(rig_path) if rig_path else simulator_rig(), ask_operator) as rig:
-        yield SweepRunner(rig, protocol)
-
-
-def _predictor_for(
-    runner: "SweepRunner", model: Path | None, calibrated: bool
-) -> "Predictor | None":
-    """The model asked for, which must serve the sweep; or on the simulator the demo, if it does."""
-    from hsiscope.workflows.assessing import DEMO, load_predictor
-    from hsiscope.workflows.scanning import require_model_fits
-
-    if model is None and not (runner.rig.has_stage and calibrated):
-        return None
-    predictor = load_predictor(model or DEMO)
-    try:
-        require_model_fits(predictor.card, runner, calibrated)
-    except ModelError as error:
-        if model:
-            raise
-        note(f"There will be no overlay from the demo model. {error}")
-        return None
-    return predictor
 
 
 @app.command(rich_help_panel="Instruments")
@@ -94,49 +46,13 @@ def scan(
 ) -> None:
     """Sweep a specimen into a study, and assess it."""
     from hsiscope.study.entries import Subject
-    from hsiscope.study.study import Study
-    from hsiscope.workflows.assessing import load_model
-    from hsiscope.workflows.margin_cases import measure_new_scan
-    from hsiscope.workflows.own_normal import reference_from_scan
-    from hsiscope.workflows.scanning import scan_specimen
-    from hsiscope.workflows.simulating import ensure_references, phantom_for
+    from hsiscope.workflows.scan_job import ScanJob, SweepChoice, run_scan_job
 
-    subject = Subject(patient, specimen, face)
-    settings = _protocol(protocol, wavelengths, exposure_ms)
-    if model and wavelengths is None:
-        settings = load_model(model).card.quickened(settings)
-    with _runner(rig, settings) as runner, progress_bar() as progress:
-        predictor = _predictor_for(runner, model, not uncalibrated)
-        if normal and not predictor:
-            raise InputError(
-                "--normal needs a model that serves this sweep. Give one with --model."
-            )
-        reference = (
-            reference_from_scan(predictor, normal, patient) if predictor and normal else None
-        )
-        opened = Study.open_or_create(study)
-        opened.require_takes(runner.rig.simulated)
-        try:
-            if not uncalibrated:
-                ensure_references(runner, opened, progress)
-        except CalibrationError as error:
-            if runner.rig.has_stage:
-                raise
-            advice = "Run `hsiscope references` with the same study, rig and settings."
-            raise CalibrationError(f"{error} {advice}") from error
-        truth = runner.rig.place(phantom_for(subject))
-        result = scan_specimen(
-            runner,
-            opened,
-            subject,
-            predictor,
-            calibrated=not uncalibrated,
-            normal=reference,
-            truth=truth.labels if truth else None,
-            progress=progress,
-        )
-    entry, quality = result.scan, result.scan.quality
-    case = measure_new_scan(entry, result.prediction)
+    sweep = SweepChoice(rig, protocol, wavelengths, exposure_ms)
+    job = ScanJob(study, Subject(patient, specimen, face), sweep, model, normal, not uncalibrated)
+    with progress_bar() as progress:
+        result, case = run_scan_job(job, ask_operator, note, progress)
+    entry, quality, simulated = result.scan, result.scan.quality, case.source.simulated
     values = {
         "scan": entry.path,
         "sweep_s": result.sweep_s,
@@ -144,10 +60,10 @@ def scan(
         "prediction": entry.prediction,
         "quality": quality and quality.to_json(),
         "margin": case.to_json(with_names=True, with_pieces=False),
-        "simulated": runner.rig.simulated,
+        "simulated": simulated,
     }
     lines = [f"Scan        {entry.path}", f"Sweep       {result.sweep_s:.1f} s"]
-    lines += ["            Simulated"] * runner.rig.simulated
+    lines += ["            Simulated"] * simulated
     lines += [f"Prediction  {entry.prediction}"] * bool(entry.prediction)
     if quality:
         lines.append(" ".join([f"Quality     {quality.verdict}.", *quality.problems]))
@@ -162,14 +78,19 @@ def references(
     protocol: ProtocolFile = None,
     wavelengths: Sweep = None,
     exposure_ms: Exposure = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A quick-scan model, to take only its bands."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Capture and check the dark and white that a study's next scans will use."""
     from hsiscope.study.study import Study
     from hsiscope.workflows.references import capture_references
+    from hsiscope.workflows.scan_job import SweepChoice
 
-    settings = _protocol(protocol, wavelengths, exposure_ms)
-    with _runner(rig, settings) as runner, progress_bar() as progress:
+    sweep = SweepChoice(rig, protocol, wavelengths, exposure_ms)
+    with sweep.connected(ask_operator, model) as runner, progress_bar() as progress:
         pair = capture_references(runner, Study.open_or_create(study), progress)
     lifetime_h = runner.rig.settings.reference_lifetime_h
     text = f"The dark and white passed their checks, and are good for {lifetime_h:g} h."
@@ -254,9 +175,10 @@ def calibrate(
     """Measure pixel size on a ruler, or band-to-band image shift on a target."""
     from hsiscope.acquisition.rig_settings import write_rig
     from hsiscope.workflows import rig_calibration
+    from hsiscope.workflows.scan_job import SweepChoice
 
     measured: dict[str, object]
-    with _runner(rig, _protocol(protocol, None, None)) as runner, progress_bar() as progress:
+    with SweepChoice(rig, protocol).connected(ask_operator) as runner, progress_bar() as progress:
         if what == "pixel-size":
             size_um = rig_calibration.measure_pixel_size_um(runner, tick_mm)
             measured, text = {"pixel_size_um": size_um}, f"One pixel is {size_um:g} µm."
@@ -285,6 +207,7 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Make a study of labelled phantoms: a tumor, a normal and a margin piece for each patient."""
+    from hsiscope.workflows.scan_job import SweepChoice
     from hsiscope.workflows.simulating import PIECES, simulate_study
 
     with progress_bar() as progress:
@@ -295,7 +218,7 @@ def simulate(
             site=site,
             pieces=(*PIECES, "resection") if resections else PIECES,
             tissue_types=tissue_types,
-            protocol=_protocol(protocol, None, None),
+            protocol=SweepChoice(protocol=protocol).settings(),
             progress=progress,
         )
     scans = [

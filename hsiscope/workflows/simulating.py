@@ -42,9 +42,10 @@ def ensure_references(runner: SweepRunner, study: Study, progress: Progress = si
     """On the simulator, which needs nobody to place the tile, capture references if need be."""
     try:
         usable_references(study, conditions_of(runner), runner.rig.settings.reference_lifetime_h)
-    except CalibrationError:
+    except CalibrationError as error:
         if not runner.rig.has_stage:
-            raise
+            advice = "Run `hsiscope references` with the same study, rig and settings."
+            raise CalibrationError(str(error), advice) from error
         capture_references(runner, study, progress)
 
 

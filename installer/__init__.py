@@ -1,0 +1,1 @@
+"""Setting hsiscope up from a checkout, and building the self-contained application."""
