@@ -33,8 +33,9 @@ _BY_OUTLINE: Rounds = (*[(0.05, 0)] * 3, *[(0.025, 0)] * 3, *[(0.015, 0)] * 2)
 _BY_PATTERN: Rounds = (*[(0.015, 0.03)] * 4, *[(0.01, 0.015)] * 4, *[(0.01, 0.008)] * 4)
 _LOST = 0.01
 _MOST_BUMPS_ACROSS = 14
-# A shared pattern that explains less than this of the slide's is taken for chance.
-_LEAST_EXPLAINED = 0.2
+# Unrelated patterns of three colours explain about this many patches' worth of each other.
+_CHANCE_PATCHES = 10.0
+_LEAST_EXPLAINED = 0.03
 _PATTERN_STEP = 3
 
 
@@ -173,9 +174,10 @@ class WarpFitter:
         explained, mixes = np.linalg.eigh(predicted.T @ predicted / len(predicted))
         # Neighbouring samples within one blur repeat each other.
         repeats = max(4 * np.pi * (blur * self._cube.size_px / self._cube.cell_px) ** 2, 1)
+        by_chance = _CHANCE_PATCHES * repeats / (len(own) * _PATTERN_STEP**2)
         basis, evidence = warp.basis(points[valid]), []
         for share, mix in zip(explained, mixes.T, strict=True):
-            if share > _LEAST_EXPLAINED:
+            if share > max(by_chance, _LEAST_EXPLAINED):
                 wanted = (predicted - colours @ whiten) @ mix
                 noise = wanted.std() + 0.05
                 trust = _PATTERN_STEP / np.sqrt(repeats * (noise**2 + wanted**2 / 4))

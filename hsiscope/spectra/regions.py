@@ -55,12 +55,13 @@ def class_spectra(
     rows = np.flatnonzero(codes.any(axis=1))
     width = int(np.ptp(np.flatnonzero(codes.any(axis=0)))) + 1 if rows.size else 1
     row_values = width * cube.shape[0]
-    step = -(-len(rows) * row_values // _QUICK_VALUES) if quick and rows.size else 1
+    step = -(-len(rows) * row_values // _QUICK_VALUES) if quick else 1
+    step = max(min(step, len(rows)), 1)
     span = step * max(_STRIP_VALUES // row_values, 1)
     count_of = cache(lambda code: int(np.count_nonzero(codes == code)))
     moments: dict[int, _Moments] = defaultdict(_Moments)
     samples: dict[int, list[Values]] = defaultdict(list)
-    tops = range(rows[0], rows[-1] + 1, span) if rows.size else range(0)
+    tops = range(rows[(step - 1) // 2], rows[-1] + 1, span) if rows.size else range(0)
     for done, top in enumerate(tops):
         progress("Averaging", done / len(tops))
         strip = slice(top, top + span, step)

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QEvent
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QApplication
 
 from hsiscope.acquisition.devices import Phantom
@@ -53,20 +53,44 @@ def timed(name, start, is_done):
     print(f"{name}: {taken_s:.3f} s (longest pause {max(watch.stall_ms, held_ms):.0f} ms)")
 
 
+class Paints(QObject):
+    """Counts how often a view is really painted."""
+
+    def __init__(self, view):
+        super().__init__()
+        self.count = 0
+        view.viewport().installEventFilter(self)
+
+    def eventFilter(self, _, event):
+        self.count += event.type() == QEvent.Type.Paint
+        return False
+
+    def wait(self, earlier):
+        while self.count == earlier:
+            QApplication.processEvents()
+            time.sleep(0.0001)
+
+
 def rate(name, viewer, held):
     """Each update is waited for and painted before the next move."""
-    times_s = []
+    times_s, plot, image = [], Paints(viewer.plot), Paints(viewer.image)
     for pixel in PATH:
-        started_s, before = time.perf_counter(), viewer.plot.cursor_curve.yData
+        started_s, before, painted = (
+            time.perf_counter(),
+            viewer.plot.cursor_curve.yData,
+            image.count,
+        )
         if held:
             send(viewer.image, QEvent.Type.MouseMove, pixel, held=LEFT)
         else:
             viewer.image.hovered.emit(pixel)
-        while viewer.plot.cursor_curve.yData is before and time.perf_counter() < started_s + 0.2:
+        while viewer.plot.cursor_curve.yData is before:
+            plotted = plot.count
             QApplication.processEvents()
             time.sleep(0.0001)
-        for _ in range(2):  # the scene asks for a repaint, and then it is painted
-            QApplication.processEvents()
+        plot.wait(plotted)
+        if held:
+            image.wait(painted)
         times_s.append(time.perf_counter() - started_s)
     print(
         f"{name}: {1 / np.mean(times_s):.0f} updates a second "
