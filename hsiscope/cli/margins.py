@@ -109,6 +109,10 @@ def write_reports(
     from hsiscope.workflows.margin_cases import measure_file
     from hsiscope.workflows.reporting import report_faces, report_paths, write_report
 
+    if source.is_dir() and (classes or pixel_size_um is not None):
+        raise InputError("--classes and --pixel-size-um serve one file, not a whole study.")
+    if not source.is_dir() and (patient or specimen):
+        raise InputError("--patient and --specimen choose from a study, so give its folder.")
     with progress_bar() as progress:
         if source.is_dir():
             pdfs = report_faces(

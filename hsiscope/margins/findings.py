@@ -17,18 +17,19 @@ class Rules:
     """Probabilities are stated as odds relative to the threshold's, so they move with it.
 
     Attributes:
-        small_island_mm2: A smaller island counts as tumor only if it reaches `confident_odds`.
-            Otherwise it is doubtful: nothing is ever erased.
+        small_island_mm2: A smaller island counts as tumor only if it is confident: its peak reaches
+            `peak_odds`, or its mean `mean_odds`. Otherwise it is doubtful, and never erased.
         doubtful_odds: Tissue from here up is doubtful wherever it lies.
         fringe_odds: Tissue from here up is doubtful if it is joined to tumor or doubt.
         speck_mm: An unassessed patch narrower than this is doubtful only if it is so joined.
     """
 
-    small_island_mm2: float = 1.0
-    confident_odds: float = 4.0
+    small_island_mm2: float = 25.0
+    peak_odds: float = 15.0
+    mean_odds: float = 4.0
     doubtful_odds: float = 0.5
-    fringe_odds: float = 0.2
-    speck_mm: float = 0.8
+    fringe_odds: float = 0.1
+    speck_mm: float = 0.9
 
 
 RULES = Rules()
@@ -47,8 +48,10 @@ def find_tumor(
     if box := bounding_box(tumor):
         within = tumor[box]
         islands = ndimage.label(within, EIGHT_WAYS)[0][within]
-        counts = np.bincount(islands) * pixel_mm**2 >= rules.small_island_mm2
-        counts[islands[malignancy[box][within] >= _shifted(threshold, rules.confident_odds)]] = True
+        values, sizes_px = malignancy[box][within], np.bincount(islands)
+        counts = sizes_px * pixel_mm**2 >= rules.small_island_mm2
+        counts |= np.bincount(islands, values) >= sizes_px * _shifted(threshold, rules.mean_odds)
+        counts[islands[values >= _shifted(threshold, rules.peak_odds)]] = True
         within[within.copy()] = counts[islands]
     return tumor
 

@@ -70,7 +70,7 @@ def explanation(margins: Margins, details: SpecimenDetails) -> str:
     elif margins.tumor_area_mm2:
         opening = "Tumor is predicted, with no surgical edge in view. It could be"
     else:
-        opening = "No tumor is predicted, but it could be"
+        opening = "No confident tumor is predicted, but it could be"
     where = place(lower, details)
     return f"{opening} {least}{f' ({where})' if where else ''} if {cause}."
 

@@ -121,9 +121,9 @@ def test_the_ruler_the_bare_tissue_and_the_threshold(user, desk):
     desk.window.session.update_shown(desk.scan.path, prediction=faint)
     desk.reads("–2.5 mm")
     assert is_tumor_drawn(), "a new result is never hidden"
-    for percent in (45, 40, 30):
+    for percent in (45, 30, 15):
         card.slider.setValue(percent)
-    desk.reads("Threshold changed to 0.30")
+    desk.reads("Threshold changed to 0.15")
     assert "under 1 mm" in panel.readout.text
     desk.open(desk.other)
     assert "Threshold" not in panel.readout.text

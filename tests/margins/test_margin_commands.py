@@ -86,11 +86,11 @@ def test_a_prediction_is_read_with_its_doubt_and_says_when_its_threshold_is_chan
 ):
     field.disc(NORMAL, 1, -8.5, malignancy=0.45)
     write_prediction(path := tmp_path / "p.labels.tif", field.prediction())
-    own, lowered = run("margin", path), run("margin", path, "--threshold", 0.3)
+    own, lowered = run("margin", path), run("margin", path, "--threshold", 0.15)
     assert (own["status"], own["threshold_changed"]) == ("indeterminate", False)
     assert (own["closest_mm"], own["lower_mm"]) == pytest.approx((2.5, 0.5), abs=0.1)
     assert lowered["status"] == "under 1 mm"
-    assert lowered["caveats"] == ["Threshold changed to 0.30 from the model's 0.50."]
+    assert lowered["caveats"] == ["Threshold changed to 0.15 from the model's 0.50."]
     prediction_paths(path)[0].unlink()
     with pytest.raises(HsiscopeError, match=r"p\.probability\.tif"):
         run("margin", path)
@@ -152,7 +152,7 @@ def test_a_correction_is_a_signed_revision_and_the_prediction_stays(phantom_stud
     assert (case.margins.closest_mm, case.margins.closest.hour) == (0, 9)
     assert case.review_text.startswith("Outline corrected by A. Name, 20")
     _, revision = phantom_study.label_revisions(scan.id)
-    assert "A. Name" in revision.source
+    assert revision.source == "corrected prediction"
     np.testing.assert_array_equal(read_labels(revision.path).codes == 1, field.codes == 1)
     assert run("margin", prediction)["status"] == "1-5 mm"
     assert changed(phantom_study, scan, review=None).margins.status == "1-5 mm"
