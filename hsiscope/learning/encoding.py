@@ -1,5 +1,6 @@
 """Spectra as a few whitened principal components of their logarithm."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,7 +44,7 @@ class Encoder:
 
     def encode(self, values: Values) -> Values:
         """(band, ...) to (component, ...)."""
-        flat = soft_log(values.reshape(len(values), -1), self.knee)
+        flat = soft_log(values.reshape(len(values), math.prod(values.shape[1:])), self.knee)
         planes = self.projection @ flat
         planes -= self.centre[:, None]
-        return planes.reshape(-1, *values.shape[1:])
+        return planes.reshape(len(planes), *values.shape[1:])

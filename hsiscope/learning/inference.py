@@ -82,7 +82,7 @@ class Predictor:
 
     def assess(self, scene: Scene, normal: NormalReference | None = None) -> CellResult:
         self.require_takes(normal)
-        view = self._view(scene)
+        view = self.view(scene)
         probabilities = self._probabilities(view, normal)
         reasons = np.zeros(scene.glare.shape, np.uint8)
         reasons[view.unfamiliar] = Reason.UNFAMILIAR
@@ -109,7 +109,7 @@ class Predictor:
 
     def reference_in(self, scene: Scene, marked: Mask | None = None) -> NormalReference:
         self._require_has_mode()
-        view = self._view(scene)
+        view = self.view(scene)
         offered = view.tissue if marked is None else view.tissue & marked
         where = offered & view.usable
         if where.sum() < max(_FEWEST_REFERENCE_CELLS, _LEAST_FAMILIAR_SHARE * offered.sum()):
@@ -138,7 +138,7 @@ class Predictor:
                 "tumor and normal tissue from at least three patients."
             )
 
-    def _view(self, scene: Scene) -> View:
+    def view(self, scene: Scene) -> View:
         return self._screen.view(scene, self.members[0].takes_bands)
 
     def _probabilities(self, view: View, normal: NormalReference | None) -> Values:

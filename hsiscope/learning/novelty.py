@@ -14,8 +14,7 @@ _STRICT, _LENIENT = (0.97, 1.2), (0.995, 1.5)
 _TRIMMED_QUANTILE, _TRIMMINGS = 0.95, 4
 # In the logarithm: how much paler or darker than nearly all the training cells a new one may be.
 _BEYOND_STRICT, _BEYOND_LENIENT = 0.25, 0.7
-# The darkest twentieth is mostly the thin rim of a piece.
-_LEVEL_QUANTILES = (0.99, 0.95)
+_LEVEL_QUANTILE = 0.99
 _LEAST_LIMIT = 3.5
 
 
@@ -53,8 +52,7 @@ class Novelty:
         by_level = np.argsort(decoding @ (centre + encoder.centre))
         quarter = len(by_level) // 4 + 1
         levels = np.array([decoding[by_level[:quarter]], -decoding[by_level[-quarter:]]]).mean(1)
-        reached = levels @ (kept - centre[:, None])
-        furthest = np.array(list(map(np.quantile, reached, _LEVEL_QUANTILES)))
+        furthest = np.quantile(levels @ (kept - centre[:, None]), _LEVEL_QUANTILE, axis=1)
         levels /= (furthest.clip(0) + (_BEYOND_STRICT if strict else _BEYOND_LENIENT))[:, None]
         return cls(centre, (whitening / limit).astype(np.float32), levels)
 

@@ -110,7 +110,7 @@ def _with(recipe: Recipe, name: str, **changes: Any) -> Recipe:
 
 def _reduced(recipe: Recipe) -> Recipe:
     """The same method on 0.1 mm cells with a narrow network, which converges in minutes."""
-    changes: dict[str, Any] = {"width": 16, "patch_cells": 64, "learning_rate": 1e-3}
+    changes: dict[str, Any] = {"width": 16, "patch_cells": 32, "learning_rate": 1e-3}
     if isinstance(recipe, HalicekRecipe):
         is_3d = recipe.network == "3d"
         changes = {"patch_cells": 7, "kernel": 3, "neurons": (64, 32), "dropout": 0.1, "batch": 32}

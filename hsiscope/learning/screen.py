@@ -22,6 +22,7 @@ _SAMPLES = 60_000
 _HIDDEN = 16
 _STEPS = 250
 _INPUT_SCALE = 4.0
+_NOISE_OF_KNEE = 0.6
 _FRINGE, _FRINGE_CELLS, _GROSS = 0.8, 3, 4.0
 _SQUARE = np.ones((3, 3), bool)
 
@@ -69,12 +70,15 @@ class Screen:
         encoder = Encoder.fit(tissue)
         arrays = {"projection": encoder.projection, "centre": encoder.centre}
         arrays["knee"] = np.array(encoder.knee, np.float32)
-        kinds = [encoder.encode(tissue)]
-        arrays |= under("tissue", vars(Novelty.fit(kinds[0], encoder, card.finds_tumor)))
-        for index in card.indices_of("background"):
-            kinds.append(encoder.encode(spectra[index]) if spectra[index].size else kinds[0][:, :0])
-            arrays |= under(f"background.{index}", vars(Novelty.fit(kinds[-1], encoder, False)))
-        return cls(card, arrays | (_fit_background(kinds, rng) if len(kinds) > 1 else {}))
+        kinds = {"tissue": tissue}
+        kinds |= {f"background.{index}": spectra[index] for index in card.indices_of("background")}
+        for name, each in kinds.items():
+            is_strict = card.finds_tumor and each is tissue
+            arrays |= under(name, vars(Novelty.fit(encoder.encode(each), encoder, is_strict)))
+        if len(kinds) > 1:
+            noisy = [encoder.encode(_noisier(each, encoder.knee, rng)) for each in kinds.values()]
+            arrays |= _fit_background(noisy, rng)
+        return cls(card, arrays)
 
     def view(self, scene: Scene, takes_bands: bool) -> View:
         planes = scene.values if scene.is_encoded else self.encoder.encode(scene.values)
@@ -109,6 +113,9 @@ class Screen:
             outside = planes[:, ~is_tissue]
             strangeness[~is_tissue] = np.min([b.strangeness(outside) for b in self._backgrounds], 0)
         strangeness[np.isnan(strangeness)] = np.inf
+        if self._backgrounds and self._card.finds_tumor:
+            # Black ink or char inside a piece looks like the stage, and may cover tumor.
+            strangeness[ndimage.binary_fill_holes(is_tissue) & ~is_tissue] = np.inf
         # Lone odd cells are noise, or a blend of two familiar things at an edge. But beside an
         # odd patch, a nearly odd cell is part of it.
         odd = strangeness > 1
@@ -117,10 +124,6 @@ class Screen:
         strange = (
             ndimage.binary_dilation(core, _SQUARE, _FRINGE_CELLS, strangeness > _FRINGE) & readable
         )
-        if self._backgrounds and self._card.finds_tumor:
-            # Black ink or char inside a piece looks like the stage, and may cover tumor.
-            covered = is_tissue | strange
-            strange |= ndimage.binary_fill_holes(covered) & ~covered
         return np.asarray(strange)
 
 
@@ -130,6 +133,12 @@ def _draw(samples: Sequence[Sample], index: int, rng: np.random.Generator) -> Va
     most = max(_SAMPLES // 3 // max(sum(mask.any() for mask in masks), 1), 20)
     drawn = [draw_cells(s.scene.values, m, most, rng) for s, m in zip(samples, masks, strict=True)]
     return np.concatenate(drawn, axis=1)
+
+
+def _noisier(spectra: Values, knee: float, rng: np.random.Generator) -> Values:
+    """Or else a dark stage would turn into specks of tissue at a shorter exposure."""
+    spread = _NOISE_OF_KNEE * knee * rng.random(spectra.shape[1], np.float32) ** 2
+    return np.asarray(spectra + spread * rng.standard_normal(spectra.shape, np.float32))
 
 
 def _squashed(planes: Values) -> Values:

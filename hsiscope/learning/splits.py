@@ -45,7 +45,9 @@ def members_of(groups: list[Group]) -> set[int]:
 
 
 def _classes_by_patient(cohort: Cohort) -> dict[int, frozenset[int]]:
-    classes: dict[int, frozenset[int]] = dict.fromkeys(cohort.patients, frozenset())
+    """Of the patients who have any labelled tissue. The others can never be scored."""
+    classes: dict[int, frozenset[int]] = defaultdict(frozenset)
     for sample in cohort.samples:
-        classes[sample.patient] |= sample.classes
-    return classes
+        if sample.classes:
+            classes[sample.patient] |= sample.classes
+    return dict(sorted(classes.items()))

@@ -31,7 +31,7 @@ from hsiscope.learning.splits import Group, members_of, scoring_groups, split
 FEWEST_TO_VALIDATE = 3
 
 _FOLDS_OF_A_LONE_MEMBER = 5
-_LEAST_MEMBER_S = 8.0
+_LEAST_MEMBER_S = 15.0
 _SCORED_CELLS_PER_SCAN = 4000
 
 
@@ -129,7 +129,7 @@ def _folds(cohort: Cohort, recipe: Recipe, seed: int, run: Run) -> list[list[Gro
     """The groups that each member is not to train on. Short of time, there are fewer members."""
     members = int(np.clip(run.left_s / _LEAST_MEMBER_S, 1, recipe.members))
     if len(scoring_groups(cohort)) < FEWEST_TO_VALIDATE:
-        return [[]] * min(members, 2)
+        return [[]]
     count = recipe.members if recipe.members > 1 else _FOLDS_OF_A_LONE_MEMBER
     labelled = {index for each in cohort.samples for index in each.classes}
     # A member that never saw a class would vote against it everywhere.

@@ -273,7 +273,7 @@ class _Validation:
                 f"To validate {recipe.name} as it is, give no normal references."
             )
         served = {each.patient for each in cohort.samples if each.is_reference}
-        if lacking := set(cohort.patients) - served:
+        if lacking := {each.patient for each in cohort.samples if each.classes} - served:
             raise ModelError(
                 f"The patient {patients_of(self._examples)[min(lacking)]} has no normal reference. "
                 "Own-normal mode needs, for each patient, a scan labelled all normal or a CSV's "

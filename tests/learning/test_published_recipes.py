@@ -193,6 +193,9 @@ def test_the_thyroid_experiments_are_stated_by_choosing_and_merging():
 
 def test_where_a_patient_has_one_class_one_of_each_is_held_out():
     examples = toy_examples(3, ["normal"]) + toy_examples(4, ["tumor"], first=3)
+    for other in toy_examples(7, ["tumor"], first=7):  # Of classes that were not chosen.
+        other.labels.codes[other.labels.codes > 1] = 0
+        examples.append(other)
     cohort = prepare(examples, RECIPES["lda"], Shelf())
     assert scoring_groups(cohort) == [(0, 3, 6), (1, 4), (2, 5)]
     assert sorted(split(cohort, None, seed=0)) == [[(0, 3, 6)], [(1, 4)], [(2, 5)]]

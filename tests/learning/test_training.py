@@ -60,6 +60,15 @@ def test_sparse_labels_of_one_patient_train_a_model_that_is_not_validated():
     assert np.mean(prediction.labels.codes == example.labels.codes) > 0.9
 
 
+def test_one_class_of_tissue_is_told_from_background():
+    examples = toy_examples(3, ["tumor"])
+    prediction = Predictor(train(prepare(examples, BRIEF, Shelf()), BRIEF)).predict(
+        examples[0].cube
+    )
+    assert (prediction.threshold, prediction.validated) == (None, False)
+    assert np.mean(prediction.labels.codes == examples[0].labels.codes) > 0.95
+
+
 def test_a_cancelled_job_resumes_to_the_very_same_model(toy_csv, tmp_path):
     job = Job(Dataset(toy_csv, OPTIONS), BRIEF)
     train_model(job, tmp_path / "straight")

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QFormLayout,
+    QHeaderView,
     QLineEdit,
     QSpinBox,
     QTreeWidget,
@@ -93,12 +94,13 @@ class ClassCard(Card):
 
     def __init__(self) -> None:
         super().__init__("Classes", 2)
-        self.tree = _tree(3, "The classes to train on, and the name that each goes by")
+        self.tree = _tree(5, "The classes to train on, and the name that each goes by")
         self.tree.setColumnCount(2)
+        self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.tree.setRootIsDecorated(False)
         self.tree.setEditTriggers(QTreeWidget.EditTrigger.NoEditTriggers)
         self.tree.itemDoubleClicked.connect(lambda item: self.tree.editItem(item, 1))
-        self.hint = Text("Double-click to rename. Classes of one name merge.", "muted")
+        self.hint = Text("Double-click to rename, or to merge by name.", "muted")
         self.items: dict[str, QTreeWidgetItem] = {}
         self.add(self.tree, self.hint)
         self.list_classes(())
@@ -123,7 +125,6 @@ class ClassCard(Card):
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
                 item.setCheckState(0, _CHECKED)
                 item.setToolTip(0, f"Counts as {tissue[name].role}")
-            self.tree.setColumnWidth(0, self.tree.width() // 2)
         for widget in (self.tree, self.hint):
             widget.setVisible(bool(tissue))
         self.set_done(bool(tissue))

@@ -18,6 +18,7 @@ class Curves(QWidget):
         self.points: dict[int, list[CurvePoint]] = defaultdict(list)
         self._lines: dict[int, tuple[Any, Any]] = {}
         self._plots = [_plot(title) for title in ("Training loss", "Accuracy on held-out patients")]
+        self._plots[1].setXLink(self._plots[0])
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         for plot in self._plots:

@@ -30,6 +30,7 @@ class ModelTable(QTreeWidget):
         for column, tip in enumerate(_COLUMNS.values()):
             self.headerItem().setToolTip(column, tip)
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.setStyleSheet("QTreeView::item { padding-right: 14px; }")
         self.cards: dict[Path, ModelCard] = {}
 
     @property
@@ -42,7 +43,8 @@ class ModelTable(QTreeWidget):
         self.cards = cards
         for path, card in cards.items():
             item = QTreeWidgetItem(self, _cells(path, card))
-            item.setIcon(0, theme.icon("check", theme.GOOD if path == active else theme.PANEL))
+            if path == active:
+                item.setIcon(0, theme.icon("check", theme.GOOD))
             if path == chosen:
                 self.setCurrentItem(item)
 

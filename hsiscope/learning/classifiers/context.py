@@ -32,6 +32,8 @@ _SHOWN_COMPONENTS = 7
 _DISCRIMINANTS = ((True, 0.0), (True, 0.7), (False, 1.0), (False, 5.0))
 _COMPONENT_LIMIT, _MAP_LIMIT = 8.0, 12.0
 _CELLS_PER_CLASS = 4000
+# Few enough for their features to stay in the processor's cache.
+_CELLS_AT_ONCE = 2048
 _FEWEST_PATIENTS_TO_CROSS_FIT = 5
 _RANKING_WEIGHT = 0.7
 _CHECKS = 6
@@ -108,7 +110,9 @@ class ContextClassifier(Classifier[ContextRecipe]):
     def _blocks(self, view: View, mapping: Values) -> Values:
         """The maps, averaged over each block's usable cells, and then whether it has any."""
         maps = np.zeros((len(mapping) + 1, *view.usable.shape), np.float32)
-        maps[:-1, view.usable] = _maps(view.values[:, view.usable], mapping)
+        maps[:-1, view.usable] = _maps(
+            view.values.reshape(len(view.values), -1).compress(view.usable.ravel(), axis=1), mapping
+        )
         maps[-1] = view.usable
         blocks = cell_sums(maps, self._block)
         blocks /= np.maximum(blocks[-1], 1)
@@ -181,13 +185,14 @@ class ContextClassifier(Classifier[ContextRecipe]):
 
 def _features(components: Values) -> Values:
     """(component, cell), and then the products of the leading ones."""
-    clipped = np.nan_to_num(components).clip(-_COMPONENT_LIMIT, _COMPONENT_LIMIT)
+    clipped = components.clip(-_COMPONENT_LIMIT, _COMPONENT_LIMIT)
     first, second = np.triu_indices(min(_SQUARED_COMPONENTS, len(clipped)))
     return np.concatenate([clipped, 0.5 * clipped[first] * clipped[second]])
 
 
 def _maps(components: Values, mapping: Values) -> Values:
-    maps = mapping[:, :-1] @ _features(components) + mapping[:, -1:]
+    parts = np.array_split(components, components.shape[1] // _CELLS_AT_ONCE + 1, axis=1)
+    maps = np.hstack([mapping[:, :-1] @ _features(part) for part in parts]) + mapping[:, -1:]
     return maps.clip(-_MAP_LIMIT, _MAP_LIMIT)
 
 

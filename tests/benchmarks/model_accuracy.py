@@ -1,0 +1,186 @@
+"""The default recipe beside its baselines, on phantom patients that none of them trained on.
+
+It also measures own-normal mode, the quick scan and declining. Scans and models are kept in
+FOLDER, and only what is missing there is made again. From nothing it takes about a quarter of
+an hour on two cores.
+
+Run from the checkout: python -m tests.benchmarks.model_accuracy FOLDER
+"""
+
+import argparse
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from hsiscope.acquisition.devices import Phantom, Region
+from hsiscope.acquisition.protocol import Protocol
+from hsiscope.acquisition.rig import Rig
+from hsiscope.acquisition.rig_settings import simulator_rig
+from hsiscope.acquisition.runner import SweepRunner
+from hsiscope.core.cube import StoredCube
+from hsiscope.core.errors import ModelError
+from hsiscope.core.prediction import Reason
+from hsiscope.formats.label_image import read_labels
+from hsiscope.learning.evaluation import Points, score_patient
+from hsiscope.learning.findings import Findings
+from hsiscope.learning.recipes import RECIPES, recipe_named
+from hsiscope.study.entries import Subject
+from hsiscope.study.study import Study, is_study
+from hsiscope.workflows.assessing import load_predictor
+from hsiscope.workflows.datasets import Dataset
+from hsiscope.workflows.opening import open_file
+from hsiscope.workflows.recording import record_scan
+from hsiscope.workflows.simulating import MAX_PATIENTS, ensure_references, simulate_study
+from hsiscope.workflows.training import Job, train_model
+from hsiscope_drivers.simulator.phantom import build_specimen
+from hsiscope_drivers.simulator.scene import slices_of
+from tests.learning.foreign import COVERS, covered, disc, under_halogen
+
+MODELS = {
+    "default": RECIPES["default"],
+    "lda": RECIPES["lda"],
+    "lda-rgb": RECIPES["lda-rgb"],
+    "ma-unet-reduced": RECIPES["ma-unet-reduced"],
+    "quick": recipe_named("default", quick_bands=12),
+}
+FIELD = Region(168, 344, 704, 704)
+#: The reference is a second normal piece, which is never scored.
+PIECES = {
+    "reference": ("normal", 1),
+    "tumor": ("tumor", 0),
+    "normal": ("normal", 0),
+    "margin": ("margin", 0),
+}
+COLUMNS = (
+    "auc",
+    "sensitivity",
+    "specificity",
+    "hd95_mm",
+    "hd95_matched_mm",
+    "pure_sensitivity",
+    "pure_specificity",
+    "missed",
+)
+#: Ma's rim is left out for every method alike.
+EDGE_MM = 0.25
+COVERED_PATIENTS = 6
+
+
+def phantom_of(patient, name):
+    piece, piece_seed = PIECES[name]
+    return Phantom(int(patient), piece, piece_seed=piece_seed)
+
+
+def unseen_patients(folder, seed, count):
+    """For each patient's seed, each piece's cube and labels."""
+    if not is_study(folder):
+        study = Study.open_or_create(folder)
+        with Rig(simulator_rig(virtual_clock=True)) as rig:
+            runner = SweepRunner(rig, Protocol(region=FIELD))
+            ensure_references(runner, study)
+            for patient in range(seed * MAX_PATIENTS, seed * MAX_PATIENTS + count):
+                for name in PIECES:
+                    truth = rig.place(phantom_of(patient, name))
+                    record_scan(runner, study, Subject(str(patient), name), truth=truth.labels)
+    patients = defaultdict(dict)
+    for scan in Study(folder).scans():
+        pair = open_file(scan.path).cube, read_labels(scan.labels)
+        patients[int(scan.subject.patient)][scan.subject.specimen] = pair
+    return patients
+
+
+def reference_or_none(predictor, cube):
+    try:
+        return predictor.normal_reference(cube)
+    except ModelError:
+        return None
+
+
+def score(name, predictor, patients):
+    """Print a line for the model, and another for its own-normal mode."""
+    modes = [name, *[f"{name}, own normal"] * predictor.card.takes_normal]
+    findings = Findings(True, True, 1, 0.9, EDGE_MM, {mode: {} for mode in modes})
+    refused = accepted = 0
+    for patient, pieces in patients.items():
+        normals = [None]
+        if predictor.card.takes_normal:
+            normals.append(reference_or_none(predictor, pieces["reference"][0]))
+            refused += normals[1] is None
+            accepted += reference_or_none(predictor, pieces["tumor"][0]) is not None
+        read = [(cube, predictor.read(cube), truth) for cube, truth in list(pieces.values())[1:]]
+        for mode, normal in zip(modes, normals, strict=True):
+            scans = [
+                Points.of_pixels(predictor.finish(c, f, normal), truth) for c, f, truth in read
+            ]
+            findings.rows[mode][(patient,)] = score_patient(scans, predictor.card, "pixel", EDGE_MM)
+    for mode in modes:
+        summary = findings.summary(mode)
+        cells = [f"{summary.figures[column]:.3f}" for column in COLUMNS]
+        interval = "{:.3f}-{:.3f}".format(*summary.auc_interval)
+        print(
+            f"| {mode} | {' | '.join(cells)} | {interval} | {summary.worst_auc:.3f} |", flush=True
+        )
+    if len(modes) > 1:
+        print(
+            f"  Of {len(patients)} references: {refused} normal refused, {accepted} tumor accepted"
+        )
+
+
+def declining(predictor, patients):
+    shares, rng = defaultdict(list), np.random.default_rng(0)
+    for number, (patient, pieces) in enumerate(patients.items()):
+        cube, truth = pieces["margin"]
+        specimen, tissue = build_specimen(phantom_of(patient, "margin")), truth.codes > 1
+        pools, glare = (each[slices_of(FIELD)] for each in (specimen.pooled_blood, specimen.glare))
+        reasons = predictor.predict(cube).reasons
+        shares["ordinary tissue, for any reason"].append(reasons[tissue & ~pools & ~glare] != 0)
+        shares["ordinary tissue, as unfamiliar"].append(
+            reasons[tissue & ~pools & ~glare] == Reason.UNFAMILIAR
+        )
+        shares["the phantom's pools of blood"].append(reasons[pools] != 0)
+        if number < COVERED_PATIENTS:
+            values, bands_nm = cube.read(), cube.info.wavelengths_nm
+            spot = disc(tissue.shape, 352, 352, 60)
+            for kind in [*COVERS, "wrong lamp"]:
+                is_cover = kind in COVERS
+                seen = (
+                    covered(kind, values, bands_nm, spot, rng)
+                    if is_cover
+                    else under_halogen(values, bands_nm)
+                )
+                reasons = predictor.predict(StoredCube(seen, cube.info)).reasons
+                shares[kind].append(reasons[spot if is_cover else tissue] != 0)
+    print("\nNot assessed (targets: ordinary tissue at most 3%, the rest at least 95%)")
+    for kind, each in shares.items():
+        print(f"  {kind}: {np.concatenate(each).mean():.1%}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seed", type=int, default=71, help="Of the training patients.")
+    parser.add_argument("--unseen", type=int, default=30, help="Patients, of the next seed.")
+    parser.add_argument("--skip", nargs="*", default=[], choices=[*MODELS, "declining"])
+    options = parser.parse_args()
+    training = options.folder / "training"
+    if not is_study(training):
+        simulate_study(training, 20, seed=options.seed)
+    patients = unseen_patients(options.folder / "unseen", options.seed + 1, options.unseen)
+    print(f"Phantoms: 20 patients to train, {len(patients)} to score")
+    print(f"| model | {' | '.join(COLUMNS)} | AUC's 95% CI | worst AUC |")
+    for name in (each for each in MODELS if each not in options.skip):
+        path = options.folder / f"{name}.safetensors"
+        if not path.exists():
+            started_s, used_s = time.monotonic(), time.process_time()
+            train_model(Job(Dataset(training), MODELS[name]), path)
+            took_s, used_s = time.monotonic() - started_s, time.process_time() - used_s
+            print(f"  {name} trained in {took_s:.0f} s, using {used_s:.0f} s of processor time")
+        score(name, load_predictor(path), patients)
+    if "declining" not in options.skip:
+        declining(load_predictor(options.folder / "default.safetensors"), patients)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,77 @@
+import psutil
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QLabel
+
+from hsiscope.gui.scan.workspace import ScanWorkspace
+from hsiscope.gui.train.workspace import TrainWorkspace, models_folder
+from hsiscope.learning.model_file import read_model
+from hsiscope.workflows.simulating import simulate_study
+from tests.bench import FEW_BANDS, rig_with
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    return simulate_study(folder, 4, pieces=("margin",), tissue_types=True, protocol=FEW_BANDS)
+
+
+@pytest.fixture
+def train(user, study, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    window = user.launch(study.folder, rig=rig_with(), protocol=FEW_BANDS)
+    window.turn_to(TrainWorkspace)
+    workspace = window.workspace(TrainWorkspace)
+    user.until(lambda: workspace.classes.items)
+    return workspace
+
+
+def test_a_model_is_trained_on_what_was_chosen_and_made_active(user, train):
+    train.specimens.tree.topLevelItem(0).setCheckState(0, Qt.CheckState.Unchecked)
+    assert train.specimens.summary.text() == "3 of 4 scans, from 3 patients."
+    train.classes.items["fat"].setCheckState(0, Qt.CheckState.Unchecked)
+    for name in ("epithelium", "muscle", "gland"):
+        train.classes.items[name].setText(1, "normal")
+    train.recipe.names.setCurrentText("lda")
+    train.recipe.quick.setChecked(True)
+    user.type(train.name, "../tongue")
+    user.click(train.train_button)
+    user.until(lambda: train.table.chosen)
+
+    assert train.table.chosen == models_folder() / "_tongue.safetensors"
+    card = read_model(train.table.chosen).card
+    assert [each.name for each in card.classes] == ["background", "normal", "SCC"]
+    assert (card.recipe, card.training_patients) == ("lda", 3)
+    assert train.table.currentItem().text(4) == f"{card.validation.mean_auc:.3f}"
+    user.click(train.use_button)
+    user.until(lambda: train.model.card == card)
+    user.click(train.sweep_button)
+    assert (
+        train.window().workspace(ScanWorkspace).bench.protocol.wavelengths_nm == card.wavelengths_nm
+    )
+    user.click(train.bands_button)
+    assert user.dialog(QDialog).findChild(QLabel).pixmap().width() > 500
+
+
+def test_training_draws_curves_yields_to_the_camera_and_resumes(user, train):
+    user.click(train.train_button)
+    user.until(lambda: train.curves.points)
+    assert train.unfinished_work() == "Training"
+
+    train.session.set_camera_busy(True)
+    process = psutil.Process(train.trainer.pid)
+    user.until(lambda: process.cpu_percent(0.5) < 5)
+    user.qtbot.wait(100)
+    shown = len(train.curves.points[0])
+    assert process.cpu_percent(1) < 5
+    assert "Paused" in train.status.text()
+    train.session.set_camera_busy(False)
+    user.until(lambda: len(train.curves.points[0]) > shown)
+
+    user.click(train.activity.cancel_button)
+    user.until(lambda: "Resume" in train.train_button.text())
+    shown = len(train.curves.points[0])
+    user.click(train.train_button)
+    user.until(lambda: len(train.curves.points[0]) > shown)
+    steps = [each.step for each in train.curves.points[0]]
+    assert steps == sorted(set(steps))
