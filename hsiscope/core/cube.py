@@ -83,6 +83,8 @@ class StoredCube(Cube):
                 f"A cube is a 3-D array of real numbers, but this holds {self.stored.dtype} "
                 f"in the shape {self.stored.shape}."
             )
+        if not 0 < self.scale < np.inf:
+            raise InputError(f"Its reflectance scale factor must be positive, not {self.scale:g}.")
         bands, wavelengths_nm = len(self.stored), self.info.wavelengths_nm
         if bands > MAX_BANDS:
             raise InputError(f"The cube has {bands} bands; the limit is {MAX_BANDS}.")

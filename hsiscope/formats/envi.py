@@ -49,13 +49,12 @@ def read_envi(path: Path, hints: Hints) -> Source:
         header = EnviHeader.read(header_path)
         require_version(header.whole_number("hsiscope version", 1), FORMAT_VERSION)
         stored, data_path = _map_data(header, header_path, None if path == header_path else path)
-        scale = header.number("reflectance scale factor")
-        if scale is not None and not 0 < scale < math.inf:
-            raise InputError(f"'reflectance scale factor' must be positive, not {scale:g}.")
+        stated_scale = header.number("reflectance scale factor")
+        scale = 1 if stated_scale is None else stated_scale
         is_reflectance = (
             header.text("hsiscope values") == "reflectance"
             or header_path.name.startswith("REFLECTANCE_")  # as Specim names its results
-            or (scale or 1) != 1
+            or scale != 1
         )
         info = CubeInfo(
             wavelengths_nm=_wavelengths_nm(header, len(stored), may_be_wrong=bool(hints.bands)),
@@ -66,7 +65,7 @@ def read_envi(path: Path, hints: Hints) -> Source:
             exposures_ms=_exposures_ms(header, len(stored)),
         )
         ignored, bad_bands = header.number("data ignore value"), _bad_bands(header, len(stored))
-        cube = StoredCube(stored, info, scale or 1, ignored, bad_bands)
+        cube = StoredCube(stored, info, scale, ignored, bad_bands)
     is_line_scan = header.text("interleave").lower() != "bsq"
     return Source(cube, (header_path, data_path), is_line_scan=is_line_scan)
 

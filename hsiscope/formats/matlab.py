@@ -1,4 +1,4 @@
-"""MATLAB files: v5, which SciPy reads, and v7.3, which is HDF5 with the axes reversed."""
+"""MATLAB files: v5, and v7.3, which is HDF5 with the axes reversed."""
 
 import math
 import re
@@ -16,6 +16,7 @@ from hsiscope.core.progress import Progress
 from hsiscope.core.stream import Block, feed_cube
 from hsiscope.core.wavelengths import Wavelengths, checked_wavelengths
 from hsiscope.formats.files import array_to_decode_into, map_array, reading
+from hsiscope.formats.matlab_v5 import MAX_STRUCT_DEPTH, read_v5
 from hsiscope.formats.own_metadata import info_to_json, own_json, parse_own, stored_cube
 from hsiscope.formats.source import (
     Hints,
@@ -33,7 +34,6 @@ _V73 = b"MATLAB 7.3"
 _OWN = "hsiscope"
 _TEXT_BYTES = 116
 _USER_BLOCK_BYTES = 512
-_MAX_STRUCT_DEPTH = 4
 # A v5 file is made in memory, and then copied once more.
 _LARGEST_V5_BYTES = 600 * 10**6
 _CHUNK_ROWS = 16
@@ -153,7 +153,7 @@ class _ColumnWriter:
 
 @contextmanager
 def _variables(path: Path, only_extras: bool = False) -> Iterator[Variables]:
-    """`only_extras` saves loading a v5 file's cube, or anything of another program's."""
+    """`only_extras` saves inflating a v5 file's variables, since an export compresses none."""
     with path.open("rb") as file:
         title = file.read(len(_V73))
     if title == _V73:
@@ -162,12 +162,7 @@ def _variables(path: Path, only_extras: bool = False) -> Iterator[Variables]:
         with h5py.File(path, "r", locking=False) as file:
             yield dict(_flattened(file, "", 0))
     elif title.startswith(b"MATLAB"):
-        import scipy.io
-
-        names = [name for name, *_ in scipy.io.whosmat(path)]
-        if only_extras:
-            names = [name for name in names if name != "cube"] if _OWN in names else []
-        yield dict(_flattened(scipy.io.loadmat(path, variable_names=names), "", 0))
+        yield dict(_flattened(read_v5(path, with_compressed=not only_extras), "", 0))
     else:
         raise InputError("It is not a MATLAB file of version 5 or later.")
 
@@ -175,11 +170,9 @@ def _variables(path: Path, only_extras: bool = False) -> Iterator[Variables]:
 def _flattened(group: Mapping[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
     for name, value in group.items():
         dtype = getattr(value, "dtype", None)
-        if dtype is not None and dtype.names and isinstance(value, np.ndarray) and value.size == 1:
-            value = {field: value[field].item() for field in dtype.names}
-        if name.startswith(("#", "__")):
+        if name.startswith("#"):
             continue
-        if isinstance(value, Mapping) and depth < _MAX_STRUCT_DEPTH:
+        if isinstance(value, Mapping) and depth < MAX_STRUCT_DEPTH:
             yield from _flattened(value, f"{prefix}{name}.", depth + 1)
         elif dtype is not None and (dtype.kind in "buif" or name == _OWN):
             yield prefix + name, value

@@ -1,6 +1,7 @@
 """Reading TIFF stacks: OME, ImageJ and plain."""
 
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -133,5 +134,7 @@ def _require_whole(tiff: tifffile.TiffFile) -> None:
             f"The file is truncated: it ends after {size:,} bytes, before its last image. "
             "Copy it again from its source."
         )
+    if any(len(page.dataoffsets) < math.prod(page.chunked) for page in pages):
+        raise InputError("It is damaged: an image has fewer strips or tiles than its size needs.")
     if any(page is None for series in tiff.series for page in series):
         raise InputError("Some of the images that it lists are missing. It may be truncated.")

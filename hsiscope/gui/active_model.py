@@ -111,7 +111,7 @@ class ActiveModel(QObject):
         try:
             self.card.require_serves(info, bands, bad_bands)
         except ModelError as error:
-            return str(error)
+            return error.without_options
         return None
 
     def assess_shown(self) -> None:

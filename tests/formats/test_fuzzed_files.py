@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+import scipy.io
 import tifffile
 
 from hsiscope.acquisition.protocol import Protocol, read_protocol, write_protocol
@@ -98,6 +99,12 @@ CASES = {
     "ome": (exported("e.ome.tif", raw=True), view),
     "imagej": (written("j.tif", lambda p: tifffile.imwrite(p, counts()[:2], imagej=True)), view),
     "matlab": (exported("e.mat"), view),
+    "packed": (
+        written(
+            "p.mat", lambda p: scipy.io.savemat(p, {"s": {"c": counts()}}, do_compression=True)
+        ),
+        view,
+    ),
     "im3": (lambda f: write_im3(f / "c.im3", counts((2, 2, 5))), view),
     "tivita": (lambda f: write_tivita(f / "a_SpecCube.dat", counts((1, 2, 2))), view),
     "npy": (written("c.npy", lambda p: np.save(p, counts((2, 2, 2)))), view),

@@ -173,6 +173,24 @@ class TestMatlab:
         np.testing.assert_allclose(read(tmp_path / "c.mat")[0], CUBE / 500, rtol=1e-6)
 
 
+@pytest.mark.parametrize("is_compressed", [False, True])
+def test_matlab_v5_passes_over_other_variables_and_refuses_a_cut_file(tmp_path, is_compressed):
+    others = {
+        "cell": np.array([1, "a"], object),
+        "z": 1j * CUBE,
+        "text": "é",
+        "none": [],
+        "s": {"e": []},
+    }
+    scipy.io.savemat(
+        path := tmp_path / "c.mat", others | {"c": CUBE / 2}, do_compression=is_compressed
+    )
+    np.testing.assert_array_equal(read(path)[0], CUBE / 2)
+    (cut := tmp_path / "cut.mat").write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(InputError, match="truncated"):
+        read(cut)
+
+
 def test_im3_gives_the_cubes_wavelengths_and_not_the_dye_librarys(tmp_path):
     values, info = read(write_im3(tmp_path / "c.im3", CUBE))
     np.testing.assert_array_equal(values, CUBE)
