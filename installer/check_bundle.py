@@ -24,7 +24,7 @@ def check_bundle(bundle: Path) -> None:
             environment["QT_QPA_PLATFORM"] = "offscreen"
 
         def run(line: str, *paths: Path) -> Any:
-            command = [program, *line.split(), *paths, "--json"]
+            command: list[str | Path] = [program, *line.split(), *paths, "--json"]
             done = subprocess.run(
                 command, cwd=folder, env=environment, capture_output=True, encoding="utf-8"
             )
