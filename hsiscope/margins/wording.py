@@ -108,11 +108,13 @@ def distance_rows(margins: Margins) -> list[tuple[str, str]]:
         nearest = sorted(by_edge.items(), key=lambda item: item[1])
         rows.append(("Edges", ", ".join(f"{name} {millimetres(mm)}" for name, mm in nearest)))
     if len(margins.pieces) > 1:
-        pieces = (
-            f"{millimetres(each.closest_mm) if each.tumor_area_mm2 else 'no tumor predicted'} "
-            f"in {each.area_mm2:.0f} mm²"
+        free = [each.area_mm2 for each in margins.pieces if not each.tumor_area_mm2]
+        pieces = [
+            f"{millimetres(each.closest_mm)} in {each.area_mm2:.1f} mm²"
             for each in margins.pieces
-        )
+            if each.tumor_area_mm2
+        ]
+        pieces += [f"no tumor predicted in {len(free)} ({sum(free):.1f} mm²)"] * bool(free)
         rows.append(("Pieces", "; ".join(pieces)))
     if perimeter or margins.unassessed_mm2:
         areas = (f"{why} {mm2:.1f} mm²" for why, mm2 in margins.unassessed_mm2.items())

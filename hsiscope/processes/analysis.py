@@ -14,6 +14,7 @@ from hsiscope.learning.model_card import ModelCard
 from hsiscope.learning.own_normal import NormalReference
 from hsiscope.processes.link import Link
 from hsiscope.spectra.picture import Picture
+from hsiscope.spectra.quality import Quality
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
 from hsiscope.workflows.assessing import LiveAssessment, load_predictor
@@ -33,6 +34,7 @@ class BandResult:
     picture: Picture | None
     is_true_colour: bool
     prediction: Prediction | None
+    quality: Quality | None
 
 
 class AnalysisService:
@@ -42,7 +44,7 @@ class AnalysisService:
         self._link = link
         self._predictor: Predictor | None = None
         self._live: LiveAssessment | None = None
-        self._prediction: Prediction | None = None
+        self._latest: BandResult | None = None
         self._drawn_at_s = 0.0
         self._is_drawn = False
 
@@ -63,7 +65,7 @@ class AnalysisService:
 
     def follow(self, scan: ScanEntry, with_model: bool, normal: NormalReference | None) -> None:
         """Start on a scan whose sweep has begun."""
-        self._live = self._prediction = None
+        self._live = self._latest = None
         self._live = LiveAssessment(
             scan.path, self._loaded() if with_model else None, normal=normal
         )
@@ -79,17 +81,18 @@ class AnalysisService:
         picture = None
         if not self._is_drawn and (is_final or (is_due and not self._link.has_backlog)):
             picture, self._is_drawn, self._drawn_at_s = live.picture(), is_final, time.monotonic()
-        self._prediction = live.prediction()
-        return BandResult(picture, live.colour.is_true_colour, self._prediction)
+        is_true_colour = live.colour.is_true_colour
+        self._latest = BandResult(picture, is_true_colour, live.prediction(), live.quality())
+        return self._latest
 
     def file_results(self, folder: Path, scan: ScanEntry) -> None:
         """Save the prediction and the quality verdict of the scan that was followed."""
         from hsiscope.workflows.scanning import file_results
 
         live, self._live = self._live, None
-        is_followed = live is not None and live.opened.path == scan.path
-        prediction = self._prediction if is_followed else None
-        file_results(Study(folder), scan.id, open_file(scan.path), prediction)
+        last = self._latest if live and live.opened.path == scan.path else None
+        results = (last.prediction, last.quality) if last else (None, None)
+        file_results(Study(folder), scan, *results)
 
     def predict(
         self, path: Path, options: OpenOptions, normal: NormalReference | None

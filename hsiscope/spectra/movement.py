@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hsiscope.core.cube import Values
-from hsiscope.spectra.displacement import displacement_px, edge_spectrum
+from hsiscope.spectra.displacement import displacement_px
 
 # Bands this close together show the same detail, even across haemoglobin's edge.
 _ALIKE_NM = 30.0
@@ -27,13 +25,17 @@ class Movement:
 
 
 def track_movement(
-    plane: Callable[[int], Values], checkpoints: Sequence[int], wavelengths_nm: Sequence[float]
+    edges: Callable[[int], NDArray[np.complex64]],
+    checkpoints: Sequence[int],
+    wavelengths_nm: Sequence[float],
 ) -> Movement:
-    """Match each checkpoint band to the one before, since distant bands look too different."""
-    spectrum = cache(lambda band: edge_spectrum(plane(band)))
+    """Match each checkpoint band to the one before, since distant bands look too different.
+
+    `edges` gives a band's `edge_spectrum`.
+    """
 
     def step(first: int, last: int) -> NDArray[np.float64] | None:
-        return displacement_px(spectrum(first), spectrum(last))
+        return displacement_px(edges(first), edges(last))
 
     steps = {pair: step(*pair) for pair in pairwise(checkpoints)}
     known = [each for each in steps.values() if each is not None]

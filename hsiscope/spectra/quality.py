@@ -1,7 +1,6 @@
 """The verdict on a finished scan: saturation, glare, signal to noise and movement."""
 
 from dataclasses import asdict, dataclass
-from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from hsiscope.core.cube import Cube, StoredCube, Values
 from hsiscope.spectra.binning import binned_plane
+from hsiscope.spectra.displacement import edge_spectrum
 from hsiscope.spectra.glare import glare_mask, glare_weights
 from hsiscope.spectra.movement import Movement, track_movement
 
@@ -22,7 +22,8 @@ _MOVEMENT_PX = (4.0, 12.0)
 
 _CELLS_ACROSS = 256
 _SAMPLED_ROWS = 64
-_MOVEMENT_STEPS = 6
+_CHECKPOINTS = 7
+_NOISE_SAMPLES = 3000
 _FEWEST_PIXELS_TO_TRACK = 32
 _DARKEST_SPECIMEN = 0.1
 
@@ -52,32 +53,85 @@ class Quality:
         return cls(**{**values, "problems": tuple(values["problems"])})
 
 
+class Judge:
+    """Judges from a sample: some rows of every band, and the whole of a few bands.
+
+    During a sweep, `look_at` each band as it arrives, and little is left for `verdict` to do.
+    """
+
+    def __init__(self, raw: StoredCube, reflectance: Cube) -> None:
+        bands, rows, cols = reflectance.shape
+        self._raw, self._cube = raw, reflectance
+        self._rows = slice(None, None, max(rows // _SAMPLED_ROWS, 1))
+        self._cell_px = max(min(rows, cols) // _CELLS_ACROSS, 1)
+        self._checkpoints = sorted({round(b) for b in np.linspace(0, bands - 1, _CHECKPOINTS)})
+        self._samples: dict[int, Values] = {}
+        self._planes: dict[int, Values] = {}
+        self._edges: dict[int, NDArray[np.complex64]] = {}
+        self._clipped = np.zeros((len(range(rows)[self._rows]), cols), bool)
+        self._can_track = min(rows, cols) >= _FEWEST_PIXELS_TO_TRACK
+
+    def look_at(self, band: int) -> None:
+        if band not in self._samples:
+            self._samples[band] = self._cube.read(slice(band, band + 1), self._rows)[0]
+            saturation = self._raw.info.saturation_counts or np.inf
+            self._clipped |= self._raw.stored[band, self._rows] >= saturation
+            if self._can_track and band in self._checkpoints:
+                self._edges_of(band)
+
+    def verdict(self) -> Quality:
+        for band in range(self._cube.shape[0]):
+            self.look_at(band)
+        samples = [self._samples[band] for band in sorted(self._samples)]
+        is_specimen = self._clipped | (np.fmax.reduce(samples[::-8]) > _DARKEST_SPECIMEN)
+        if is_specimen.mean() < 0.002:
+            problem = "The field is dark or empty. Check the specimen, the lamp and the shutter."
+            return Quality("bad", 0.0, 0.0, 0.0, None, (problem,))
+        wavelengths_nm = self._cube.info.wavelengths_nm or ()
+        weights = glare_weights([wavelengths_nm[band] for band in self._checkpoints])
+        blue_green = [
+            w * self._plane(b) for b, w in zip(self._checkpoints, weights, strict=True) if w
+        ]
+        glare = glare_mask(np.sum(blue_green, axis=0)).mean() if blue_green else 0
+        places = np.flatnonzero(is_specimen)
+        places = places[:: max(len(places) // _NOISE_SAMPLES, 1)]
+        ratios = [_signal_to_noise(sample.ravel(), places) for sample in samples]
+        worst = int(np.argmin(ratios))
+        movement = Movement(None)
+        if self._can_track:
+            movement = track_movement(self._edges_of, self._checkpoints, wavelengths_nm)
+        return _weigh(
+            saturated_share=float(self._clipped.sum() / is_specimen.sum()),
+            glare_share=float(min(glare / is_specimen.mean(), 1)),
+            signal_to_noise=ratios[worst],
+            noisiest_nm=wavelengths_nm[worst],
+            movement_px=movement.furthest and movement.furthest * self._cell_px,
+            break_nm=movement.break_nm,
+        )
+
+    def _plane(self, band: int) -> Values:
+        if band not in self._planes:
+            self._planes[band] = binned_plane(self._cube.band(band), self._cell_px)
+        return self._planes[band]
+
+    def _edges_of(self, band: int) -> NDArray[np.complex64]:
+        if band not in self._edges:
+            self._edges[band] = edge_spectrum(self._plane(band))
+        return self._edges[band]
+
+
 def judge_scan(raw: StoredCube, reflectance: Cube) -> Quality:
-    """Judge from a sample: some rows of every band, and the whole of a few bands."""
-    bands, rows, cols = reflectance.shape
-    wavelengths_nm = reflectance.info.wavelengths_nm or ()
-    sampled = slice(None, None, max(rows // _SAMPLED_ROWS, 1))
-    sample = reflectance.read(rows=sampled)
-    clipped = (raw.stored[:, sampled] >= (raw.info.saturation_counts or np.inf)).any(axis=0)
-    is_specimen = clipped | (np.fmax.reduce(sample[::-8]) > _DARKEST_SPECIMEN)
-    if is_specimen.mean() < 0.002:
-        problem = "The field is dark or empty. Check the specimen, the lamp and the shutter."
-        return Quality("bad", 0.0, 0.0, 0.0, None, (problem,))
+    return Judge(raw, reflectance).verdict()
 
-    cell_px = max(min(rows, cols) // _CELLS_ACROSS, 1)
-    chosen = np.unique(np.linspace(0, bands - 1, _MOVEMENT_STEPS + 1).round().astype(int)).tolist()
-    plane = cache(lambda band: binned_plane(reflectance.band(band), cell_px))
-    planes = np.array([plane(band) for band in chosen])
-    weights = glare_weights([wavelengths_nm[band] for band in chosen])
-    glare = glare_mask(np.tensordot(weights[weights > 0], planes[weights > 0], 1))
-    saturated_share = float(clipped.sum() / is_specimen.sum())
-    glare_share = float(min(glare.mean() / is_specimen.mean(), 1))
-    ratios = [_signal_to_noise(band, is_specimen) for band in sample]
-    worst = int(np.argmin(ratios))
-    can_track = min(rows, cols) >= _FEWEST_PIXELS_TO_TRACK
-    movement = track_movement(plane, chosen, wavelengths_nm) if can_track else Movement(None)
-    movement_px = movement.furthest and movement.furthest * cell_px
 
+def _weigh(
+    saturated_share: float,
+    glare_share: float,
+    signal_to_noise: float,
+    noisiest_nm: float,
+    movement_px: float | None,
+    break_nm: float | None,
+) -> Quality:
     findings = [
         (
             _severity(saturated_share, _SATURATED),
@@ -89,8 +143,8 @@ def judge_scan(raw: StoredCube, reflectance: Cube) -> Quality:
             f"Glare covers {glare_share:.0%} of the specimen. Blot it dry or tilt the light.",
         ),
         (
-            sum(ratios[worst] < level for level in _SIGNAL_TO_NOISE),
-            f"Signal to noise is only {ratios[worst]:.1f} at {wavelengths_nm[worst]:g} nm. "
+            sum(signal_to_noise < level for level in _SIGNAL_TO_NOISE),
+            f"Signal to noise is only {signal_to_noise:.1f} at {noisiest_nm:g} nm. "
             "Check the lamp, or average more frames.",
         ),
         (
@@ -99,8 +153,8 @@ def judge_scan(raw: StoredCube, reflectance: Cube) -> Quality:
             "specimen, or measure the rig's band shift.",
         ),
         (
-            2 * bool(movement.break_nm),
-            f"The picture changes abruptly at {movement.break_nm or 0:g} nm, as if the specimen "
+            2 * bool(break_nm),
+            f"The picture changes abruptly at {break_nm or 0:g} nm, as if the specimen "
             "was disturbed. Scan it again.",
         ),
     ]
@@ -108,7 +162,12 @@ def judge_scan(raw: StoredCube, reflectance: Cube) -> Quality:
     verdicts: tuple[Verdict, ...] = ("good", "doubtful", "bad")
     problems = tuple(text for severity, text in findings if severity)
     return Quality(
-        verdicts[findings[0][0]], saturated_share, glare_share, ratios[worst], movement_px, problems
+        verdicts[findings[0][0]],
+        saturated_share,
+        glare_share,
+        signal_to_noise,
+        movement_px,
+        problems,
     )
 
 
@@ -116,13 +175,12 @@ def _severity(value: float, levels: tuple[float, float]) -> int:
     return sum(value > level for level in levels)
 
 
-def _signal_to_noise(rows: Values, is_specimen: NDArray[np.bool_]) -> float:
+def _signal_to_noise(values: Values, places: NDArray[np.intp]) -> float:
     """Second differences along a row cancel smooth texture and leave six times the variance."""
-    bends = np.abs(rows[:, :-2] - 2 * rows[:, 1:-1] + rows[:, 2:])
-    usable = is_specimen[:, 1:-1] & np.isfinite(bends)
+    before, at, after = (values.take(places + step, mode="clip") for step in (-1, 0, 1))
+    bends = np.abs(before - 2 * at + after)
+    usable = np.isfinite(bends)
     if not usable.any():
         return 0.0
-    step = max(np.count_nonzero(usable) // 4000, 1)
-    noise = float(np.median(bends[usable][::step])) / (0.6745 * 6**0.5)
-    signal = float(np.median(rows[:, 1:-1][usable][::step]))
-    return float(max(signal, 0) / max(noise, 1e-6))
+    noise = float(np.median(bends[usable])) / (0.6745 * 6**0.5)
+    return float(max(float(np.median(at[usable])), 0) / max(noise, 1e-6))

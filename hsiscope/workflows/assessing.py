@@ -17,6 +17,7 @@ from hsiscope.formats.prediction_files import LABELS_SUFFIX, prediction_paths, w
 from hsiscope.learning.model_file import Model, read_model
 from hsiscope.learning.own_normal import NormalReference
 from hsiscope.spectra.picture import Picture, PseudoRgb
+from hsiscope.spectra.quality import Judge, Quality
 from hsiscope.study.entries import id_key
 from hsiscope.study.study import require_outside_studies
 from hsiscope.workflows.cluster import Cluster, connect, require_private
@@ -61,6 +62,7 @@ class LiveAssessment:
         self._features = predictor.begin(self.opened.cube) if predictor else None
         self.colour = PseudoRgb(self.opened.cube) if draws else None
         self._sinks: list[Sink] = [sink for sink in (self._features, self.colour) if sink]
+        self._judge = Judge(self.opened.raw, self.opened.cube) if self.opened.references else None
         self.bands_added = 0
 
     @property
@@ -71,7 +73,13 @@ class LiveAssessment:
         """Call once for each band that the sweep has committed."""
         if self._sinks:
             feed_band(self.opened.cube, self.bands_added, self._sinks)
+        if self._judge:
+            self._judge.look_at(self.bands_added)
         self.bands_added += 1
+
+    def quality(self) -> Quality | None:
+        """None for an uncalibrated sweep, and for one that has not delivered every band."""
+        return self._judge.verdict() if self._judge and self.is_complete else None
 
     def picture(self) -> Picture:
         assert self.colour

@@ -14,7 +14,7 @@ from hsiscope.spectra.quality import Quality, judge_scan
 from hsiscope.study.entries import ScanEntry, Subject
 from hsiscope.study.study import Study
 from hsiscope.workflows.assessing import LiveAssessment
-from hsiscope.workflows.opening import OpenedCube, open_file
+from hsiscope.workflows.opening import open_file
 from hsiscope.workflows.recording import Committed, record_scan
 from hsiscope.workflows.references import planned_info
 
@@ -64,24 +64,24 @@ def scan_specimen(
             )
     finally:
         # A shutter that fails after the last band takes nothing from the scan.
-        if follower.whole_scan:
-            opened = open_file(follower.whole_scan.path)
-            file_results(study, follower.whole_scan.id, opened, follower.prediction)
+        if follower.whole_scan and follower.assessment:
+            quality = follower.assessment.quality()
+            file_results(study, follower.whole_scan, follower.prediction, quality)
     scan = study.scan(recorded.scan.id)
     return ScanResult(scan, follower.prediction, recorded.sweep_s, follower.overlay_s)
 
 
 def file_results(
-    study: Study, scan_id: str, opened: OpenedCube, prediction: Prediction | None
-) -> Quality | None:
-    """Save a whole scan's prediction, and judge its quality if it is calibrated."""
+    study: Study, scan: ScanEntry, prediction: Prediction | None, quality: Quality | None
+) -> None:
+    """Save a whole scan's prediction and its quality verdict, which is reached here if need be."""
+    if quality is None and (opened := open_file(scan.path)).references:
+        quality = judge_scan(opened.raw, opened.cube)
+    # The verdict goes first, so that no prediction is ever on record without it.
+    if quality:
+        study.add_quality(scan.id, quality)
     if prediction:
-        study.add_prediction(scan_id, prediction)
-    if not opened.references:
-        return None
-    quality = judge_scan(opened.raw, opened.cube)
-    study.add_quality(scan_id, quality)
-    return quality
+        study.add_prediction(scan.id, prediction)
 
 
 class _Follower:

@@ -1,5 +1,6 @@
 """One scan in the window, from pressing Scan to its saved result."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
@@ -80,7 +81,8 @@ class ScanRun(QObject):
                 scan.path, picture=result.picture, is_true_colour=result.is_true_colour
             )
         if result and result.prediction:
-            self._session.update_shown(scan.path, prediction=result.prediction)
+            judged = replace(scan, quality=result.quality)
+            self._session.update_shown(scan.path, prediction=result.prediction, scan=judged)
 
     def _on_analysis_fault(self, error: Exception) -> None:
         # The sweep goes on: the scan is worth having, and can be assessed afterwards.
