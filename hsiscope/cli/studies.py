@@ -109,8 +109,7 @@ def watch(
 
 
 def _deal_with(arrival: "Arrival", study: "Study", predictor: "Predictor | None") -> dict[str, Any]:
-    from hsiscope.margins.wording import headline
-    from hsiscope.workflows.watching import assess_imported
+    from hsiscope.workflows.watching import assess_imported, outcome_of
 
     scan, problem, margins = arrival.scan, arrival.problem, None
     text = (
@@ -120,10 +119,7 @@ def _deal_with(arrival: "Arrival", study: "Study", predictor: "Predictor | None"
         try:
             case = assess_imported(study, scan, predictor)
             margins = case.to_json(with_names=True, with_pieces=False)
-            text += (
-                f" {headline(case.margins, case.notes.details)}"
-                + " (simulated)" * case.source.simulated
-            )
+            text += f" {outcome_of(case)}."
         except HsiscopeError as error:
             problem, text = error, f"{text} Not assessed:"
     note(f"{text} {problem or ''}".strip())

@@ -12,7 +12,7 @@ from hsiscope.gui.widgets import Text, button, row
 from hsiscope.gui.workspace import Shared
 from hsiscope.study.entries import ScanEntry
 from hsiscope.workflows.opening import OpenOptions
-from hsiscope.workflows.watching import Arrival, FolderWatch
+from hsiscope.workflows.watching import Arrival, FolderWatch, outcome_of
 
 _POLL_MS = 700
 
@@ -98,13 +98,11 @@ class FolderWatcher(QWidget):
 
     def _measure(self, scan: ScanEntry, prediction: Prediction) -> None:
         def measure(_: Progress) -> str:
-            from hsiscope.margins.wording import headline
             from hsiscope.workflows.margin_cases import measure_new_scan
 
-            case = measure_new_scan(scan, prediction)
-            return headline(case.margins, case.notes.details)
+            return outcome_of(measure_new_scan(scan, prediction))
 
-        self._lane.run(measure, lambda headline: self._finish(scan, headline))
+        self._lane.run(measure, lambda outcome: self._finish(scan, outcome))
 
     def _finish(self, scan: ScanEntry, outcome: str) -> None:
         """Show it, unless the user has turned to another cube."""

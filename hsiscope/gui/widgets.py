@@ -161,7 +161,6 @@ class FormDialog(QDialog):
             accept_text, QDialogButtonBox.ButtonRole.AcceptRole
         )
         restyle(self.accept_button, "primary", True)
-        self.accept_button.setDefault(True)
         self.buttons.accepted.connect(lambda: self.accept() if self.attempt(self.apply) else None)
         self.buttons.rejected.connect(self.reject)
         self.body = QVBoxLayout()
@@ -170,6 +169,8 @@ class FormDialog(QDialog):
         layout.addLayout(self.body, 1)
         layout.addWidget(self.problem)
         layout.addWidget(self.buttons)
+        # Only once it is in the dialog, or Enter in a field would press Cancel.
+        self.accept_button.setDefault(True)
 
     def apply(self) -> None:
         raise NotImplementedError

@@ -121,6 +121,16 @@ def assess_imported(study: Study, scan: ScanEntry, predictor: "Predictor") -> "C
     return measure_new_scan(study.scan(scan.id), prediction)
 
 
+def outcome_of(case: "Case") -> str:
+    """The margins in one line."""
+    from hsiscope.margins.wording import headline
+
+    margins, text = case.margins, headline(case.margins, case.notes.details)
+    if margins.closest_mm is not None:
+        text = f"Predicted distance {text} ({margins.status})"
+    return text + ", simulated" * case.source.simulated
+
+
 def _is_capture(path: Path) -> bool:
     return bool(capture.specim_cubes(path)) or (path / "raw.hdr").is_file()
 

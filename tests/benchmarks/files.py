@@ -1,6 +1,6 @@
 """Opening, calibrating and exporting beside Spectral Python, and a cube ten times the size.
 
-python -m tests.benchmarks.files [--tenfold]
+python -m tests.benchmarks.files [--tenfold] [bsq|bil|bip]
 """
 
 import multiprocessing
@@ -15,6 +15,7 @@ import numpy as np
 import psutil
 import spectral
 
+from hsiscope.core.threads import keep_blas_single_threaded, single_threaded_blas
 from hsiscope.spectra.picture import pseudo_rgb
 from hsiscope.workflows.exporting import export_cube
 from hsiscope.workflows.opening import OpenOptions, open_file
@@ -106,12 +107,17 @@ def whole_job(raw, dark, white):
     opened = open_file(raw, OpenOptions(dark, white, pixel_size_um=25))
     steps = {
         "picture": lambda: pseudo_rgb(opened.cube),
+        "picture again": lambda: pseudo_rgb(opened.cube),
         "classify": lambda: made.append(predictor.predict(opened.cube)),
         "export": lambda: export_cube(
             opened, raw.with_name("out.ome.tif"), {"prediction": made[0].labels}, prediction=made[0]
         ),
     }
-    return {name: best_s(step, 1) for name, step in steps.items()}, peak[0]
+    seconds = {}
+    for name, step in steps.items():
+        start_s = time.process_time()
+        seconds[name] = best_s(step, 1), time.process_time() - start_s
+    return seconds, peak[0]
 
 
 def scale(interleave):
@@ -120,14 +126,15 @@ def scale(interleave):
         with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, spawning) as pool:
             files = write_capture(Path(folder), interleave, times * ROWS)
             seconds, peak = pool.submit(whole_job, *files).result()
-        steps = ", ".join(f"{name} {value:.2f} s" for name, value in seconds.items())
+        steps = ", ".join(f"{name} {s:.2f} s ({cpu:.1f} CPU)" for name, (s, cpu) in seconds.items())
         print(f"{interleave} x{times}: {steps}; at most {peak / 1e9:.2f} GB allocated")
 
 
 if __name__ == "__main__":
+    keep_blas_single_threaded()  # as in hsiscope's own processes
     for each in [name for name in AXES if name in sys.argv] or AXES:
         if "--tenfold" in sys.argv:
             scale(each)
         else:
-            with tempfile.TemporaryDirectory() as scratch:
+            with tempfile.TemporaryDirectory() as scratch, single_threaded_blas():
                 compare(Path(scratch), each)

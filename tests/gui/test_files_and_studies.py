@@ -158,7 +158,7 @@ def test_a_watched_folders_cube_is_imported_assessed_and_shown(user, phantom_stu
     user.pick(tmp_path / "in")
     filing = user.dialog(SubjectDialog)
     user.type(filing.fields["patient"], "New")
-    user.click(filing.accept_button)
+    user.qtbot.keyClick(filing.fields["patient"], Qt.Key.Key_Return)
     user.click(user.dialog(OpenDialog).accept_button)
     user.until(window.files.watcher.isVisible)
     export_cube(open_file(phantom_study.scans()[2].path), tmp_path / "in" / "piece.hdr", {})
