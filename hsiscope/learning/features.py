@@ -11,6 +11,7 @@ from torch.nn import functional
 from hsiscope.core.cube import Cube, Values
 from hsiscope.core.stream import Block
 from hsiscope.learning.encoding import Encoder, soft_log
+from hsiscope.learning.hardware import one_thread
 from hsiscope.learning.model_card import ModelCard
 from hsiscope.spectra.binning import cell_count, cell_means, expand_cells
 from hsiscope.spectra.glare import glare_mask, glare_weights
@@ -143,6 +144,7 @@ class Features:
         return Scene(layout, values, self._encoder is not None, empty, glare)
 
 
+@one_thread()
 def resized(planes: Values, shape: Shape) -> Values:
     """(plane, row, col), interpolated linearly."""
     if planes.shape[1:] == shape:

@@ -1,7 +1,8 @@
 """Which processor the networks run on, and at what precision."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -38,6 +39,18 @@ def has_bfloat16() -> bool:
 def fast_precision(wanted: bool = True) -> torch.autocast:
     kind = "cuda" if device().type == "cuda" else "cpu"
     return torch.autocast(kind, torch.bfloat16, enabled=wanted and has_bfloat16())
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For tiny networks. They gain little from more, and crawl when one thread has to wait for a
+    busy core at every layer."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def on_device(array: NDArray[Any]) -> torch.Tensor:

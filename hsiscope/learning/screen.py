@@ -14,6 +14,7 @@ from hsiscope.core.errors import ModelError
 from hsiscope.learning.cohort import Cohort, Sample, draw_cells
 from hsiscope.learning.encoding import Encoder
 from hsiscope.learning.features import Mask, Scene
+from hsiscope.learning.hardware import one_thread
 from hsiscope.learning.model_card import ModelCard
 from hsiscope.learning.model_file import Arrays, under, within
 from hsiscope.learning.novelty import Novelty
@@ -146,6 +147,7 @@ def _squashed(planes: Values) -> Values:
     return np.asarray(np.tanh(planes * np.float32(1 / _INPUT_SCALE)))
 
 
+@one_thread()
 def _fit_background(kinds: Sequence[Values], rng: np.random.Generator) -> Arrays:
     """`kinds` are (component, sample): tissue, then each class of background."""
     torch.manual_seed(int(rng.integers(2**31)))

@@ -2,8 +2,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-import torch
 
+from hsiscope.learning import hardware
 from hsiscope.workflows.assessing import DEMO, load_predictor
 from hsiscope.workflows.simulating import simulate_study
 from tests.bench import SMALL_SWEEP
@@ -12,11 +12,8 @@ from tests.learning.toy import write_cohort
 
 @pytest.fixture(autouse=True)
 def one_thread():
-    """These networks are too small to gain from more, and a busy machine makes them crawl."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(before)
+    with hardware.one_thread():
+        yield
 
 
 @pytest.fixture(scope="session")

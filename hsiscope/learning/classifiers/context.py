@@ -53,6 +53,7 @@ class ContextClassifier(Classifier[ContextRecipe]):
         self._block = 2 if card.cell_px > 1 else 1
         self._classes = len(card.tissue_indices)
 
+    @hardware.one_thread()
     def fit(self, task: Task) -> None:
         rng = np.random.default_rng(task.seed)
         torch.manual_seed(task.seed)
@@ -87,6 +88,7 @@ class ContextClassifier(Classifier[ContextRecipe]):
     def profile(self, view: View, where: Mask) -> Values:
         return np.asarray(_maps(view.values[:, where], self._mapping).mean(axis=1))
 
+    @hardware.one_thread()
     def probabilities(self, view: View, profile: Values | None = None) -> Values:
         logits = self._logits(self._blocks(view, self._mapping), profile)
         covered = (logits.shape[1] * self._block, logits.shape[2] * self._block)
