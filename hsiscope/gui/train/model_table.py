@@ -22,15 +22,25 @@ _COLUMNS = {
 }
 
 
-class ModelTable(QTreeWidget):
-    def __init__(self) -> None:
+class FigureTable(QTreeWidget):
+    """`columns` maps each heading to its tooltip."""
+
+    def __init__(self, columns: dict[str, str]) -> None:
         super().__init__()
         self.setRootIsDecorated(False)
-        self.setHeaderLabels(list(_COLUMNS))
-        for column, tip in enumerate(_COLUMNS.values()):
+        self.setHeaderLabels(list(columns))
+        for column, tip in enumerate(columns.values()):
             self.headerItem().setToolTip(column, tip)
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.setStyleSheet("QTreeView::item { padding-right: 14px; }")
+
+    def add_row(self, cells: list[str]) -> QTreeWidgetItem:
+        return QTreeWidgetItem(self, cells)
+
+
+class ModelTable(FigureTable):
+    def __init__(self) -> None:
+        super().__init__(_COLUMNS)
         self.cards: dict[Path, ModelCard] = {}
 
     @property
@@ -42,7 +52,7 @@ class ModelTable(QTreeWidget):
         self.clear()
         self.cards = cards
         for path, card in cards.items():
-            item = QTreeWidgetItem(self, _cells(path, card))
+            item = self.add_row(_cells(path, card))
             if path == active:
                 item.setIcon(0, theme.icon("check", theme.GOOD))
             if path == chosen:

@@ -1,7 +1,9 @@
 """Train: choose specimens, classes and a recipe; watch it learn; compare models and use one."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QDialog, QLabel, QLineEdit, QVBoxLayout, QWidget
@@ -10,13 +12,14 @@ from hsiscope.core.errors import Cancelled, InputError
 from hsiscope.gui.preferences import documents_folder
 from hsiscope.gui.scan.workspace import ScanWorkspace
 from hsiscope.gui.train.choices import ClassCard, RecipeCard, SpecimenCard
+from hsiscope.gui.train.cross_validation import CrossValidationCard, next_folder
 from hsiscope.gui.train.curves import Curves
 from hsiscope.gui.train.model_table import ModelTable
 from hsiscope.gui.widgets import Activity, Card, Text, button, choose_file, restyle, row, tipped
 from hsiscope.gui.worker_client import WorkerClient
 from hsiscope.gui.workspace import Shared, Workspace
 from hsiscope.learning.model_card import ModelCard
-from hsiscope.processes.trainer import PAUSED
+from hsiscope.processes.trainer import PAUSED, Headlines
 from hsiscope.workflows.datasets import Dataset, classes_in, is_fit_to_train_on
 from hsiscope.workflows.training import (
     Job,
@@ -41,6 +44,7 @@ class TrainWorkspace(Workspace):
         super().__init__(shared)
         self.trainer = WorkerClient("hsiscope.processes.trainer:TrainerService", "training", self)
         self._job: int | None = None
+        self._work = ""
         self._is_active = False
         self._added: list[Path] = []
         self._class_lane, self._model_lane = self.session.new_lane(), self.session.new_lane()
@@ -52,7 +56,8 @@ class TrainWorkspace(Workspace):
         self.name.textChanged.connect(self._refresh)
         self.table.itemSelectionChanged.connect(self._refresh)
         self.model.changed.connect(self._list_models)
-        self.activity.cancelled.connect(self.cancel)
+        for activity in (self.activity, self.validation.activity):
+            activity.cancelled.connect(self.cancel)
         self._refresh()
 
     def set_active(self, is_active: bool) -> None:
@@ -65,7 +70,7 @@ class TrainWorkspace(Workspace):
             self.trainer.cancel(self._job)
 
     def unfinished_work(self) -> str | None:
-        return "Training" if self._job else None
+        return self._work if self._job else None
 
     def shut_down(self) -> None:
         self.trainer.shut_down()
@@ -95,10 +100,12 @@ class TrainWorkspace(Workspace):
         models = Card("Models", None, self.bands_button, self.sweep_button, add, self.use_button)
         caution = "Figures compare only between models trained on the same patients and classes."
         models.add(self.table, Text(caution, "muted"))
+        self.validation = CrossValidationCard(self.session, self._cross_validate)
         self.centre = QWidget()
         layout = QVBoxLayout(self.centre)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.curves, 5)
+        layout.addWidget(self.validation)
         layout.addWidget(models, 4)
 
     @property
@@ -111,6 +118,8 @@ class TrainWorkspace(Workspace):
         for each in (self.specimens, self.classes, self.recipe, self.name):
             each.setEnabled(is_idle)
         self.train_button.setEnabled(is_idle and bool(self.specimens.chosen))
+        patients = {each.subject.patient for each in self.specimens.chosen}
+        self.validation.start_button.setEnabled(is_idle and len(patients) > 1)
         self.train_button.setText(" Resume" if unfinished_folder(self._out).is_dir() else " Train")
         chosen = self.table.chosen
         is_quick = chosen is not None and self.table.cards[chosen].is_quick
@@ -144,16 +153,7 @@ class TrainWorkspace(Workspace):
         self._model_lane.run(lambda _: read_cards(paths), listed)
 
     def _train(self) -> None:
-        study, out, chosen = self.session.study, self._out, self.specimens.chosen
-        if study is None:
-            return
-        scans = frozenset(each.id for each in chosen)
-        job = Job(
-            Dataset(study.folder, use=self.classes.chosen, scans=scans),
-            self.recipe.recipe,
-            self.recipe.minutes.value() or None,
-            site=self.recipe.site.text().strip() or None,
-        )
+        out = self._out
 
         def done(card: ModelCard) -> None:
             self._ended()
@@ -163,16 +163,40 @@ class TrainWorkspace(Workspace):
 
         if not unfinished_folder(out).is_dir():
             self.curves.clear()
-        self.status.say("")
-        self.activity.report("Starting")
+        self._work = "Training"
+        self._submit("train", out, self.activity, done)
+
+    def _cross_validate(self) -> None:
+        out = next_folder()
+
+        def done(headlines: Headlines) -> None:
+            self._ended()
+            self.validation.show_headlines(headlines, out)
+
+        self.validation.clear()
+        self._work = "Cross-validation"
+        self._submit("cross_validate", out, self.validation.activity, done)
+
+    def _submit(
+        self, method: str, out: Path, activity: Activity, done: Callable[[Any], None]
+    ) -> None:
+        assert self.session.study
+        scans = frozenset(each.id for each in self.specimens.chosen)
+        job = Job(
+            Dataset(self.session.study.folder, use=self.classes.chosen, scans=scans),
+            self.recipe.recipe,
+            self.recipe.minutes.value() or None,
+            site=self.recipe.site.text().strip() or None,
+        )
+        activity.report("Starting")
         self._job = self.trainer.submit(
-            "train",
+            method,
             job,
             out,
             done=done,
             failed=self._failed,
             event=self.curves.add,
-            progress=self.activity.report,
+            progress=activity.report,
         )
         self._yield_to_camera(self.session.is_camera_busy)
         self._refresh()
@@ -180,7 +204,7 @@ class TrainWorkspace(Workspace):
     def _failed(self, error: Exception) -> None:
         self._ended()
         if isinstance(error, Cancelled):
-            can_resume = unfinished_folder(self._out).is_dir()
+            can_resume = self._work != "Training" or unfinished_folder(self._out).is_dir()
             self.status.say("Cancelled." + " With the same choices, it resumes." * can_resume)
         else:
             self.session.report(error)
@@ -188,6 +212,7 @@ class TrainWorkspace(Workspace):
     def _ended(self) -> None:
         self._job = None
         self.activity.hide()
+        self.validation.activity.hide()
         self.status.say("")
         self._list_scans()
         self._refresh()
