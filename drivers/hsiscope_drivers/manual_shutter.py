@@ -21,7 +21,8 @@ class ManualShutterSettings(DriverSettings):
 class ManualShutter(Shutter):
     Settings = ManualShutterSettings
     identity = "Manual shutter"
-    timeout_s = 24 * 3600.0
+    by_hand = True
+    timeout_s = 15 * 60.0
 
     def __init__(self, settings: ManualShutterSettings, context: RigContext) -> None:
         self._settings = settings

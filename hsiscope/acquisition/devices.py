@@ -108,6 +108,14 @@ class Filter(Device):
     def wavelength_nm(self) -> float:
         """What the device reported after the last `tune`. Called only once it has settled."""
 
+    def require_in_range(self, wavelength_nm: float) -> None:
+        shortest_nm, longest_nm = self.range_nm
+        if not shortest_nm <= wavelength_nm <= longest_nm:
+            raise DeviceError(
+                f"{wavelength_nm:g} nm is outside the filter's range of "
+                f"{shortest_nm:g}-{longest_nm:g} nm."
+            )
+
 
 class Region(NamedTuple):
     """Part of the sensor, in unbinned pixels."""
@@ -150,9 +158,32 @@ class Camera(Device):
     def read(self) -> Frame:
         """Wait for the last exposure's readout and hand over its frame, once, to keep."""
 
+    def require_in_range(self, exposure_ms: float) -> None:
+        shortest_ms, longest_ms = self.exposure_range_ms
+        if not shortest_ms <= exposure_ms <= longest_ms:
+            raise DeviceError(
+                f"An exposure of {exposure_ms:g} ms is outside the camera's range of "
+                f"{shortest_ms:g}-{longest_ms:g} ms."
+            )
+
+    def require_on_sensor(self, region: Region, binning: int) -> None:
+        rows, cols = self.sensor_shape
+        if not (
+            0 <= region.top <= rows - region.rows
+            and 0 <= region.left <= cols - region.cols
+            and min(region.rows, region.cols) >= binning
+        ):
+            raise DeviceError(
+                f"The region of {region.rows} x {region.cols} pixels at row {region.top}, column "
+                f"{region.left} must lie on the {rows} x {cols} sensor and hold at least one bin."
+            )
+
 
 class Shutter(Device):
     """Lets light through or not: a blade, a switched lamp, or a person with a lens cap."""
+
+    #: True if a person works it, so that neither connecting nor leaving closes it.
+    by_hand: ClassVar[bool] = False
 
     @abstractmethod
     def set_open(self, is_open: bool) -> None:
@@ -188,3 +219,7 @@ class Stage(ABC):
     @abstractmethod
     def place(self, item: Target | Phantom) -> PhantomTruth | None:
         """Put something in the middle of the field. A phantom returns its known labels."""
+
+    @abstractmethod
+    def set_light(self, is_on: bool) -> None:
+        """Do what the operator of a manual shutter has just confirmed."""

@@ -80,6 +80,12 @@ class Rig:
             return None
         return self.camera.call(lambda _: stage.place(item), _STAGE_TIMEOUT_S)
 
+    def set_shutter(self, is_open: bool) -> None:
+        self.shutter.call(lambda shutter: shutter.set_open(is_open))
+        stage = self.camera.device
+        if self.shutter.device.by_hand and isinstance(stage, Stage):
+            stage.set_light(is_open)
+
     def have_placed(self, target: Target, instruction: str) -> None:
         """Get a target into the field: by asking the operator, unless the rig can do it."""
         if self.has_stage:

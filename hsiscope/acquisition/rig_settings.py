@@ -17,6 +17,11 @@ FORMAT_VERSION = 1
 Kind = Literal["filter", "camera", "shutter"]
 KINDS: tuple[Kind, ...] = ("filter", "camera", "shutter")
 
+_WAYS_TO_EXTEND = {
+    "white_reflectance": "Add the rest of the tile's certificate",
+    "band_shifts": "Measure the band shift again",
+}
+
 
 def driver_names(kind: Kind) -> list[str]:
     return sorted(entry_points(group=f"hsiscope.{kind}").names)
@@ -137,7 +142,7 @@ def _interpolate(rows: tuple[tuple[float, ...], ...], wavelengths_nm: Wavelength
     if not rows or min(wavelengths_nm) < min(rows)[0] - 1 or max(wavelengths_nm) > max(rows)[0] + 1:
         raise InputError(
             f"The rig's {key} table does not cover {min(wavelengths_nm):g}–"
-            f"{max(wavelengths_nm):g} nm. Extend it, or narrow the sweep."
+            f"{max(wavelengths_nm):g} nm. {_WAYS_TO_EXTEND[key]}, or narrow the sweep."
         )
     table_nm, *columns = np.array(sorted(rows)).T
     return np.array([np.interp(wavelengths_nm, table_nm, column) for column in columns])

@@ -13,7 +13,7 @@ from hsiscope.acquisition.exposure import FIRST_GUESS_MS, bright_level, next_exp
 from hsiscope.acquisition.protocol import Protocol
 from hsiscope.acquisition.relay import Relay
 from hsiscope.acquisition.rig import Rig, frame_shape
-from hsiscope.core.errors import Cancelled, DeviceError, HsiscopeError
+from hsiscope.core.errors import Cancelled, DeviceError, HsiscopeError, InputError
 
 _BACKLOG_BANDS = 8
 _CANCEL_POLL_S = 0.05
@@ -67,12 +67,17 @@ class SweepRunner:
         heads = [self.rig.head_for(each) for each in wavelengths_nm]
         exposure_ms = min(FIRST_GUESS_MS, self._metering_limits_ms[1])
         with Relay(deliver, "band writer") as relay, self._shutter_closed_after():
-            started_s = self.rig.context.clock.now_s()
+            started_s, settled_nm = self.rig.context.clock.now_s(), 0.0
             for index, wavelength_nm in enumerate(wavelengths_nm):
                 if index == 0 or heads[index] is not heads[index - 1]:
                     self._light_up_at(wavelength_nm)
                 relay.wait_for_room(_BACKLOG_BANDS, self._cancel)
-                settled_nm = self._settle(wavelength_nm)
+                settled_nm, last_nm = self._settle(wavelength_nm), settled_nm
+                if settled_nm == last_nm:
+                    raise InputError(
+                        f"{heads[index].name} cannot tune in steps this fine: it gives "
+                        f"{settled_nm:g} nm for {wavelength_nm:g} nm as well. Use wider steps."
+                    )
                 if exposures_ms is None:
                     exposure_ms, metered = self._meter(exposure_ms)
                     earlier = [metered] if frames > 1 else []
@@ -92,7 +97,7 @@ class SweepRunner:
 
     def darks(self, exposures_ms: Sequence[float], frames: int) -> Iterator[tuple[float, Frame]]:
         """An averaged frame with the shutter closed, for each exposure."""
-        self._set_shutter(False)
+        self.rig.set_shutter(False)
         for exposure_ms in exposures_ms:
             taken = [self._snap(exposure_ms) for _ in range(frames)]
             yield exposure_ms, _mean(taken, self.saturation_counts)
@@ -130,7 +135,7 @@ class SweepRunner:
 
     def _close_shutter(self, after: BaseException | None) -> None:
         try:
-            self._set_shutter(False)
+            self.rig.set_shutter(False)
         except HsiscopeError as error:
             faults = [each for each in (after, error) if isinstance(each, HsiscopeError)]
             told = " ".join(dict.fromkeys(map(str, faults)))
@@ -138,15 +143,12 @@ class SweepRunner:
             kind = DeviceError if is_fault else Cancelled
             raise kind(f"{told} The shutter may still be open.") from after or error
 
-    def _set_shutter(self, is_open: bool) -> None:
-        self.rig.shutter.call(lambda shutter: shutter.set_open(is_open))
-
     def _light_up_at(self, wavelength_nm: float) -> None:
         """Have the right head in place, start tuning it, and open the shutter."""
         self._stop_if_cancelled()
         head = self.rig.head_for(wavelength_nm)
         if head is not self.rig.head_in_place:
-            self._set_shutter(False)
+            self.rig.set_shutter(False)
             self.rig.head_in_place = None
             low_nm, high_nm = head.device.range_nm
             self.rig.context.ask(
@@ -155,7 +157,7 @@ class SweepRunner:
             )
             self.rig.head_in_place = head
         self._tune(wavelength_nm)
-        self._set_shutter(True)
+        self.rig.set_shutter(True)
 
     def _settle(self, wavelength_nm: float) -> float:
         head, clock = self.rig.head_for(wavelength_nm), self.rig.context.clock

@@ -13,6 +13,7 @@ from hsiscope.core.errors import Cancelled, DeviceError, HsiscopeError
 D = TypeVar("D", bound=Device)
 T = TypeVar("T")
 
+_INTERRUPT_GRACE_S = 1.5
 _log = logging.getLogger(__name__)
 
 
@@ -51,7 +52,13 @@ class Watched(Generic[D]):
             raise DeviceError(f"{self.name}: it is not responding. Reconnect the rig.")
         outcome: Future[T] = Future()
         self._jobs.put((job, outcome))
-        if not wait([outcome], timeout_s).done:
+        try:
+            wait([outcome], timeout_s)
+        except KeyboardInterrupt:
+            # A call that is waiting for a person would hold up all that follows.
+            self._is_hung = not wait([outcome], _INTERRUPT_GRACE_S).done
+            raise
+        if not outcome.done():
             self._is_hung = True
             raise DeviceError(
                 f"{self.name}: no answer within {timeout_s:.3g} s. Check its power and cable, "

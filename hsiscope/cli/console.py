@@ -21,7 +21,10 @@ def note(text: str) -> None:
 
 def ask_operator(instruction: str) -> None:
     print(f"\n{instruction} Then press Enter.", file=sys.stderr, flush=True)
-    if not sys.stdin.readline():
+    # Unbuffered, because a thread left waiting on the buffer's lock would spoil the exit.
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keys:
+        typed = keys.readline()
+    if not typed:
         raise Cancelled(f"Stopped, because nobody confirmed: {instruction}")
 
 

@@ -50,8 +50,12 @@ def scan(
 
     sweep = SweepChoice(rig, protocol, wavelengths, exposure_ms)
     job = ScanJob(study, Subject(patient, specimen, face), sweep, model, normal, not uncalibrated)
-    with progress_bar() as progress:
-        result, case = run_scan_job(job, ask_operator, note, progress)
+    try:
+        with progress_bar() as progress:
+            result, case = run_scan_job(job, ask_operator, note, progress)
+    except KeyboardInterrupt as interruption:
+        note(" ".join(["Interrupted.", *getattr(interruption, "__notes__", ())]))
+        raise
     entry, quality, simulated = result.scan, result.scan.quality, case.source.simulated
     values = {
         "scan": entry.path,

@@ -1,5 +1,6 @@
 """The `hsiscope` command. Commands import what they need when they run, to start quickly."""
 
+import io
 import multiprocessing
 import signal
 import sys
@@ -20,6 +21,7 @@ from hsiscope.cli import (
 )
 from hsiscope.core.errors import HsiscopeError
 from hsiscope.core.notices import RESEARCH_USE
+from hsiscope.core.signals import ENDING_SIGNALS
 from hsiscope.core.threads import keep_blas_single_threaded
 
 app = typer.Typer(
@@ -53,6 +55,8 @@ def _options(
 def main() -> None:
     multiprocessing.freeze_support()
     keep_blas_single_threaded()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe's encoding may lack µ, or an id's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:]
     try:
         if _opens_window(arguments):
@@ -60,7 +64,8 @@ def main() -> None:
 
             sys.exit(run_window(Path(arguments[0]) if arguments else None))
         # Unwinding, instead of dying on the spot, closes the shutter and seals the scan.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for number in ENDING_SIGNALS:
+            signal.signal(number, signal.default_int_handler)
         app()
     except (HsiscopeError, OSError) as error:
         sys.exit(f"hsiscope: {error}")

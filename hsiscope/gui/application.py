@@ -9,6 +9,7 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from hsiscope.core.signals import ENDING_SIGNALS
 from hsiscope.gui.main_window import MainWindow
 from hsiscope.gui.preferences import config_folder
 from hsiscope.gui.theme import apply_theme
@@ -26,7 +27,7 @@ def run_window(path: Path | None) -> int:
     apply_theme(application)
     window = MainWindow(path)
     sys.excepthook = lambda _type, error, _trace: window.session.report(error)
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, *ENDING_SIGNALS):
         signal.signal(number, lambda *_: window.close_now())
     # Python handles a signal only when it next runs, which an idle event loop never lets it.
     ticker = QTimer(application, interval=_SIGNAL_POLL_MS)

@@ -35,6 +35,7 @@ class Connected:
     simulated: bool
     has_stage: bool
     sensor_shape: tuple[int, int]
+    has_manual_shutter: bool
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ class InstrumentService:
     def connect(self, settings: RigSettings) -> Connected:
         self.close()
         self._rig = rig = Rig(settings, self._link.ask)
-        return Connected(rig.simulated, rig.has_stage, rig.camera.device.sensor_shape)
+        camera, shutter = rig.camera.device, rig.shutter.device
+        return Connected(rig.simulated, rig.has_stage, camera.sensor_shape, shutter.by_hand)
 
     def close(self) -> None:
         if self._rig:

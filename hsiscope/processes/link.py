@@ -15,6 +15,7 @@ from multiprocessing.synchronize import Semaphore
 from typing import Any, Literal
 
 from hsiscope.core.errors import Cancelled, DeviceError, HsiscopeError
+from hsiscope.core.signals import ENDING_SIGNALS
 from hsiscope.core.threads import keep_blas_single_threaded
 from hsiscope.processes.channel import Channel
 
@@ -142,7 +143,8 @@ class Link:
 def run_worker(
     service_name: str, orders: Connection, news: Connection, memory: SharedMemory, free: Semaphore
 ) -> None:
-    # Ctrl-C reaches every process of a terminal; the window decides what it means.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # These reach every process of a terminal. The window decides, and its end is seen on the pipe.
+    for number in {signal.SIGINT, *ENDING_SIGNALS} - {signal.SIGTERM}:
+        signal.signal(number, signal.SIG_IGN)
     keep_blas_single_threaded()
     Link(orders, Channel(news, memory, free)).serve(service_name)

@@ -1,5 +1,6 @@
 """The verdict on a finished scan: saturation, glare, signal to noise and movement."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -25,6 +26,10 @@ _SAMPLED_ROWS = 64
 _CHECKPOINTS = 7
 _NOISE_SAMPLES = 3000
 _FEWEST_PIXELS_TO_TRACK = 32
+_TILE_TOLERANCE = 0.15
+# Even at haemoglobin's edge, tissue's spectrum bends gently over this distance.
+_SMOOTH_OVER_NM = 6.0
+_LARGEST_JUMP = 1.25
 _DARKEST_SPECIMEN = 0.1
 
 
@@ -87,6 +92,9 @@ class Judge:
         if is_specimen.mean() < 0.002:
             problem = "The field is dark or empty. Check the specimen, the lamp and the shutter."
             return Quality("bad", 0.0, 0.0, 0.0, None, (problem,))
+        if np.mean(np.abs(np.mean(samples[::8], axis=0) - 1) < _TILE_TOLERANCE) > 0.999:
+            problem = "The field holds only the white tile. Put the specimen in its place."
+            return Quality("bad", 0.0, 0.0, 0.0, None, (problem,))
         wavelengths_nm = self._cube.info.wavelengths_nm or ()
         weights = glare_weights([wavelengths_nm[band] for band in self._checkpoints])
         blue_green = [
@@ -95,7 +103,8 @@ class Judge:
         glare = glare_mask(np.sum(blue_green, axis=0)).mean() if blue_green else 0
         places = np.flatnonzero(is_specimen)
         places = places[:: max(len(places) // _NOISE_SAMPLES, 1)]
-        ratios = [_signal_to_noise(sample.ravel(), places) for sample in samples]
+        signals, noises = np.array([_signal_and_noise(each.ravel(), places) for each in samples]).T
+        ratios = (signals / noises).tolist()
         worst = int(np.argmin(ratios))
         movement = Movement(None)
         if self._can_track:
@@ -107,6 +116,7 @@ class Judge:
             noisiest_nm=wavelengths_nm[worst],
             movement_px=movement.furthest and movement.furthest * self._cell_px,
             break_nm=movement.break_nm,
+            jump_nm=_jump_nm(signals, wavelengths_nm),
         )
 
     def _plane(self, band: int) -> Values:
@@ -131,6 +141,7 @@ def _weigh(
     noisiest_nm: float,
     movement_px: float | None,
     break_nm: float | None,
+    jump_nm: float | None,
 ) -> Quality:
     findings = [
         (
@@ -157,6 +168,11 @@ def _weigh(
             f"The picture changes abruptly at {break_nm or 0:g} nm, as if the specimen "
             "was disturbed. Scan it again.",
         ),
+        (
+            2 * bool(jump_nm),
+            f"The light jumps at {jump_nm or 0:g} nm, as no tissue does. Check the lamp and the "
+            "filter head, and capture the references again.",
+        ),
     ]
     findings.sort(key=lambda finding: -finding[0])
     verdicts: tuple[Verdict, ...] = ("good", "doubtful", "bad")
@@ -175,12 +191,23 @@ def _severity(value: float, levels: tuple[float, float]) -> int:
     return sum(value > level for level in levels)
 
 
-def _signal_to_noise(values: Values, places: NDArray[np.intp]) -> float:
+def _jump_nm(signals: NDArray[np.float64], wavelengths_nm: Sequence[float]) -> float | None:
+    """Where one step between close bands is unlike the steps on both sides of it."""
+    steps = np.diff(np.log(np.maximum(signals, 1e-3)))
+    is_close = np.abs(np.diff(wavelengths_nm)) <= _SMOOTH_OVER_NM
+    before, at, after = steps[:-2], steps[1:-1], steps[2:]
+    excess = np.maximum(at - np.maximum(before, after), np.minimum(before, after) - at)
+    excess *= is_close[:-2] & is_close[1:-1] & is_close[2:]
+    is_jump = excess.max(initial=0) > np.log(_LARGEST_JUMP)
+    return wavelengths_nm[int(excess.argmax()) + 2] if is_jump else None
+
+
+def _signal_and_noise(values: Values, places: NDArray[np.intp]) -> tuple[float, float]:
     """Second differences along a row cancel smooth texture and leave six times the variance."""
     before, at, after = (values.take(places + step, mode="clip") for step in (-1, 0, 1))
     bends = np.abs(before - 2 * at + after)
     usable = np.isfinite(bends)
     if not usable.any():
-        return 0.0
+        return 0.0, 1.0
     noise = float(np.median(bends[usable])) / (0.6745 * 6**0.5)
-    return float(max(float(np.median(at[usable])), 0) / max(noise, 1e-6))
+    return max(float(np.median(at[usable])), 0), max(noise, 1e-6)

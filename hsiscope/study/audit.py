@@ -10,6 +10,7 @@ from hsiscope.study.study import Study
 
 _WORDING = {
     "references_taken": "Took dark and white references",
+    "references_refused": "Took references that were refused",
     "scan_started": "Started a scan of {subject}",
     "scan_ended": "Ended the scan with {bands} bands",
     "scan_imported": "Imported {source} as {subject}",

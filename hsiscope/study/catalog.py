@@ -57,12 +57,15 @@ INSERT INTO scans (id, number, at, operator, simulated, file, patient, specimen,
 VALUES (:scan, :number, :at, :operator, :simulated, :file, :patient, :specimen, :face,
     id_key(:patient))"""
 
+_DEFAULTS = {"scan": None, "blank": False}
+
 # What each kind of record does to the catalog. Its details are the named parameters.
 _EFFECTS = {
     "references_taken": [
         """INSERT INTO reference_pairs
         VALUES (:id, :number, :at, :simulated, :dark, :white, :conditions)"""
     ],
+    "references_refused": [],
     "scan_started": [
         _NEW_SCAN,
         """UPDATE scans SET references_id = :references_id, planned_bands = :planned_bands
@@ -83,7 +86,7 @@ _EFFECTS = {
     "scan_restored": ["UPDATE scans SET trashed = 0 WHERE id = :scan"],
     "labels_saved": [
         "INSERT INTO label_revisions VALUES (:number, :at, :operator, :scan, :file, :source)",
-        "UPDATE scans SET labels = :file WHERE id = :scan",
+        "UPDATE scans SET labels = CASE WHEN NOT :blank THEN :file END WHERE id = :scan",
     ],
     "note_saved": ["INSERT INTO notes VALUES (:number, :at, :operator, :scan, :topic, :value)"],
     "prediction_saved": [
@@ -190,7 +193,7 @@ def _apply(database: sqlite3.Connection, record: Record) -> None:
             f"The study has a record of the kind {record.kind!r}, which this hsiscope does not "
             "know. Open it with a newer release."
         )
-    named = {"scan": None, **record.details, **record.fields(), "digest": record.digest}
+    named = {**_DEFAULTS, **record.details, **record.fields(), "digest": record.digest}
     values = {
         name: json.dumps(value) if isinstance(value, dict | list) else value
         for name, value in named.items()

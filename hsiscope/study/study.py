@@ -139,6 +139,16 @@ class Study:
         self.journal.append("references_taken", details, [dark, white])
         return next(each for each in self.references() if each.id == new_id)
 
+    def refuse_references(self, conditions: dict[str, str], reason: str) -> None:
+        self.journal.append("references_refused", {"conditions": conditions, "reason": reason})
+
+    def is_in_doubt(self, pair: ReferenceEntry) -> bool:
+        """Whether a later capture under the same conditions was refused."""
+        sql = """SELECT details FROM audit WHERE kind = 'references_refused'
+            AND number > (SELECT number FROM reference_pairs WHERE id = ?)"""
+        refusals = (json.loads(row[0]) for row in self.journal.query(sql, pair.id))
+        return any(each["conditions"] == pair.conditions for each in refusals)
+
     def start_scan(
         self,
         new_id: str,
@@ -193,12 +203,12 @@ class Study:
         self.journal.append("scan_judged", {"scan": scan_id, "quality": quality.to_json()})
 
     def add_labels(self, scan_id: str, labels: LabelImage, source: str) -> None:
-        """Save a new revision of a scan's labels. Earlier ones stay."""
+        """Save a new revision of a scan's labels. Earlier ones stay. A blank one unlabels it."""
         path = self._new_layer_path("labels", scan_id)
         with writing(path) as (draft,):
             write_label_tiff(draft, labels, {"source": source, "simulated": self.simulated})
         details = {"scan": scan_id, "file": self.journal.relative(path), "source": source}
-        self.journal.append("labels_saved", details, [path])
+        self.journal.append("labels_saved", {**details, "blank": not labels.codes.any()}, [path])
 
     def add_prediction(self, scan_id: str, prediction: Prediction) -> None:
         """Save a result. Results are kept apart from labels, and never replace them."""

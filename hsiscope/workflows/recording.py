@@ -91,11 +91,14 @@ def record_scan(
         # On a full disk even this may fail. The file's own ledger still says what it holds.
         with suppress(HsiscopeError):
             study.end_scan(scan_id, kept)
+        fate = f"{kept} of {runner.shape[0]} bands were kept as an incomplete scan."
+        fate = "The scan is complete." if writer.complete else fate
         if not kept:
             path.unlink()
         elif isinstance(error, HsiscopeError):
-            fate = f"{kept} of {runner.shape[0]} bands were kept as an incomplete scan."
-            error.args = (f"{error} {'The scan is complete.' if writer.complete else fate}",)
+            error.args = (f"{error} {fate}",)
+        else:
+            error.add_note(fate)
         raise
     study.end_scan(scan_id, writer.bands_committed)
     if truth:
@@ -114,8 +117,6 @@ def settle_interrupted(study: Study, scan: ScanEntry) -> None:
 
 def _planned_scan(runner: SweepRunner, references: ReferenceEntry | None) -> CubeInfo:
     protocol, info = runner.protocol, planned_info(runner)
-    shifts_px = runner.rig.settings.band_shifts_px(protocol.wavelengths_nm, runner.mode.binning)
-    info = replace(info, band_shifts_px=shifts_px)
     if references:
         white = open_file(references.white).raw.info
         return replace(info, wavelengths_nm=white.wavelengths_nm, exposures_ms=white.exposures_ms)

@@ -26,9 +26,11 @@ _SHORTEST_BIAS_MS = 0.01
 
 def planned_info(runner: SweepRunner) -> CubeInfo:
     """What is known of a sweep's cube before it starts."""
-    size_um = runner.rig.settings.pixel_size_um
+    settings, wavelengths_nm = runner.rig.settings, runner.protocol.wavelengths_nm
+    size_um = settings.pixel_size_um
     return CubeInfo(
-        wavelengths_nm=runner.protocol.wavelengths_nm,
+        wavelengths_nm=wavelengths_nm,
+        band_shifts_px=settings.band_shifts_px(wavelengths_nm, runner.mode.binning),
         pixel_size_um=size_um and size_um * runner.mode.binning,
         simulated=runner.rig.simulated,
         saturation_counts=runner.saturation_counts,
@@ -48,20 +50,22 @@ def capture_references(
     rig = runner.rig
     study.require_takes(rig.simulated)
     tile = rig.settings.tile_reflectance(runner.protocol.wavelengths_nm)
+    info = replace(planned_info(runner), band_shifts_px=None)
     rig.have_placed("white", "Put the white tile under the camera so that it fills the field.")
     conditions = conditions_of(runner)
     new_id, dark_path, white_path = study.new_reference_paths()
     try:
-        info = planned_info(runner)
         whites = _take_white(
             runner, white_path, replace(info, tile_reflectance=tile), progress, show
         )
         for earlier in [each for each in _on_disk(study) if each.conditions == conditions][:1]:
             check_against_earlier(whites, open_file(earlier.white).raw.info.exposures_ms or ())
         _take_dark(runner, dark_path, info, whites, progress)
-    except BaseException:
+    except BaseException as error:
         for path in (dark_path, white_path):
             path.unlink(missing_ok=True)
+        if isinstance(error, CalibrationError):
+            study.refuse_references(conditions, str(error))
         raise
     return study.add_references(new_id, dark_path, white_path, conditions, rig.simulated)
 
@@ -75,6 +79,11 @@ def usable_references(study: Study, conditions: Conditions, lifetime_h: float) -
     closest = next((each for each in pairs if each.conditions == conditions), pairs[0])
     if reason := why_unusable(closest.conditions, closest.taken_at, conditions, now, lifetime_h):
         raise CalibrationError(f"The references must be captured again. {reason}")
+    if study.is_in_doubt(closest):
+        raise CalibrationError(
+            "The references must be captured again. The last attempt was refused, so the light "
+            "may have changed since the pair before it."
+        )
     return closest
 
 

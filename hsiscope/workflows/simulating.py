@@ -25,6 +25,7 @@ PIECES: tuple[Piece, ...] = ("tumor", "normal", "margin")
 # Scans are cropped to one of a few sizes, so that they can share references.
 _FIELD_SIDES_PX = (448, 704)
 _BORDER_PX = 8
+_PREFIXES: dict[Site, str] = {"oral": "SIM", "thyroid": "THY"}
 
 
 def phantom_for(subject: Subject, piece: Piece | None = None) -> Phantom:
@@ -62,18 +63,21 @@ def simulate_study(
 ) -> Study:
     """Scan each phantom patient's pieces into a study, with their true labels.
 
+    Pieces that it already holds are passed over, so an interrupted run can be repeated.
     `tissue_types` labels epithelium, muscle and so on, in place of normal and tumor.
     """
     study = Study.open_or_create(folder)
     study.require_takes(simulated=True)
-    seeds = {f"SIM{seed}-{n + 1:03d}": seed * MAX_PATIENTS + n for n in range(patients)}
-    if clash := seeds.keys() & {scan.subject.patient for scan in study.scans()}:
+    prefix = f"{_PREFIXES[site]}{seed}"
+    seeds = {f"{prefix}-{n + 1:03d}": seed * MAX_PATIENTS + n for n in range(patients)}
+    held = {scan.subject for scan in study.scans() if scan.complete and scan.labels}
+    jobs = [(who, piece) for who in seeds for piece in pieces if Subject(who, piece) not in held]
+    if not jobs:
         raise StudyError(
-            f"The study {folder} already holds the patient {min(clash)}. "
-            "Use another folder, or another --seed to add patients."
+            f"The study {folder} already holds the patients {min(seeds)} to {max(seeds)}.",
+            "Use another folder, or another --seed to add patients.",
         )
     protocol = protocol or Protocol()
-    jobs = [(patient, piece) for patient in seeds for piece in pieces]
     with Rig(simulator_rig(virtual_clock=True)) as rig:
         for done, (patient, piece) in enumerate(jobs, 1):
             phantom = Phantom(seeds[patient], piece, site)

@@ -165,3 +165,9 @@ def test_a_manual_shutter_prompts_to_open_and_to_close(connect):
     runner = connect(shutter={"driver": "manual"})
     sweep(SweepRunner(runner.rig, FEW_BANDS))
     assert [text.split()[0] for text in runner.rig.asked] == ["Uncover", "Cover"]
+
+
+def test_steps_finer_than_the_filter_tunes_are_refused(connect):
+    runner = connect(Protocol(wavelengths_nm="550:553:0.5"), filter={"driver": "emulated-kurios"})
+    with pytest.raises(InputError, match=r"gives 550 nm for 550\.5 nm as well"):
+        sweep(runner)

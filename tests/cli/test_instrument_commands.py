@@ -103,10 +103,12 @@ def test_simulate_is_repeatable_and_never_adds_a_patient_twice(run, tmp_path):
         np.testing.assert_array_equal(tifffile.imread(one["scan"]), tifffile.imread(other["scan"]))
     assert set(np.unique(tifffile.imread(first[2]["labels"]))) == {1, 2, 3}
     assert "already holds the patient" in run(f"simulate a {line}", fails=True)
+    assert len(run(f"simulate a {line} --patients 2 --json")["scans"]) == 6
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_a_terminated_scan_is_sealed_and_listed_as_incomplete(run, tmp_path):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_terminated_scan_is_sealed_and_listed_as_incomplete(run, tmp_path, name):
     rig = rig_with(virtual_clock=False, filter={"settling_ms": 300})
     write_rig(rig, tmp_path / "rig.toml", overwrite=True)
     line = f"{SCAN} --uncalibrated --exposure-ms 1"
@@ -115,8 +117,8 @@ def test_a_terminated_scan_is_sealed_and_listed_as_incomplete(run, tmp_path):
     ) as process:
         assert process.stderr.readline().startswith(b"Scanning")
         time.sleep(0.4)
-        process.send_signal(signal.SIGTERM)
-        assert b"Traceback" not in process.stderr.read()
+        process.send_signal(getattr(signal, name))
+        assert process.stderr.read().endswith(b"bands were kept as an incomplete scan.\n")
     (scan,) = Study(tmp_path / "study").scans()
     assert process.returncode != 0
     assert 1 <= scan.bands < 91
@@ -137,3 +139,16 @@ def test_own_normal_must_be_the_same_patients(run):
         f"{SCAN} --patient P2 --normal {normal}", fails=True
     )
     assert read_prediction(Path(run(f"{SCAN} --normal {normal} --json")["prediction"])).own_normal
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_an_interruption_at_a_prompt_ends_the_command_with_a_warning(run, tmp_path):
+    rig = rig_with(virtual_clock=False, shutter={"driver": "manual"})
+    write_rig(rig, tmp_path / "rig.toml", overwrite=True)
+    command = [*COMMAND, *SCAN.split(), "--uncalibrated", "--exposure-ms", "1"]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as process:
+        assert any(b"Uncover" in line for line in process.stderr)
+        process.send_signal(signal.SIGTERM)
+        assert process.stderr.read().endswith(b"The shutter may still be open.\n")
+    assert process.returncode == 1

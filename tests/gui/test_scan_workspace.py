@@ -94,6 +94,9 @@ def test_a_new_scan_clears_the_last_overlay_at_once(user):
     window, scan = ready(user, rig_with(), SMALL_SWEEP)
     start_scan(user, scan)
     user.until(lambda: window.viewer.image.overlay.image is not None and scan.result.text())
+    user.until(lambda: window.session.scans)
+    user.click(scan.scan_button)
+    assert "already scanned" in user.answer("Cancel")
     user.type(scan.specimen, "Piece 2")
     start_scan(user, scan)
     assert window.viewer.image.overlay.image is None
@@ -194,9 +197,12 @@ def test_pixel_size_and_band_shift_are_measured_into_the_rig_file(user):
     actions["Measure &pixel size…"].trigger()
     user.click(user.dialog(RulerDialog).accept_button)
     user.until(actions["Measure &band shift…"].isEnabled)
+    rig_file = config_folder() / "rig.toml"
+    rig_file.write_text(rig_file.read_text().replace("Simulator", "Edited meanwhile"))
     actions["Measure &band shift…"].trigger()
     assert "at 900 nm" in user.answer("Save in the rig")
     saved = read_rig(config_folder() / "rig.toml")
+    assert saved.name == "Edited meanwhile"
     assert saved.pixel_size_um == pytest.approx(25, rel=0.002)
     assert saved.band_shifts[-1] == pytest.approx((900, 4.2, 5.6), abs=0.5)
 
@@ -229,3 +235,18 @@ def test_an_earlier_piece_serves_as_own_normal_for_its_patient_only(user):
     user.type(scan.patient, "Someone else")
     assert scan.normal.isHidden()
     assert not scan_piece("margin", 3).own_normal
+
+
+def test_setting_up_never_replaces_a_rig_file_that_it_could_not_read(user):
+    rig_file, text = config_folder() / "rig.toml", "white_reflectence = 0.98  # mine\n"
+    rig_file.write_text(text)
+    Preferences().set("rig", rig_file)
+    scan = user.launch().workspace(ScanWorkspace)
+    user.until(scan.rig_problem.text)
+    user.click(scan.rig_button)
+    dialog = user.dialog(RigDialog)
+    assert "'white_reflectence' is not a setting" in dialog.problem.text()
+    assert dialog.pixel_size.value() == 0
+    user.click(dialog.accept_button)
+    assert "already exists" in dialog.problem.text()
+    assert rig_file.read_text() == text

@@ -6,7 +6,7 @@ import pytest
 from hsiscope.acquisition.conditions import conditions_of, why_unusable
 from hsiscope.acquisition.devices import Phantom, Region
 from hsiscope.acquisition.protocol import Protocol
-from hsiscope.core.errors import CalibrationError, DeviceError
+from hsiscope.core.errors import CalibrationError, DeviceError, InputError
 from hsiscope.study.entries import Subject
 from hsiscope.workflows.opening import open_file
 from hsiscope.workflows.recording import record_scan
@@ -165,3 +165,28 @@ def test_a_camera_that_no_longer_gives_the_whites_exposure_stops_the_scan(connec
     camera.expose = lambda ms, expose=camera.expose: expose(ms * 1.5)
     with pytest.raises(DeviceError, match="where the references had"):
         record_scan(runner, study, SUBJECT)
+
+
+def test_a_refused_capture_retires_the_pair_before_it(connect, study):
+    capture_references(connect(), study)
+    with pytest.raises(CalibrationError, match="saturated"):
+        capture_references(connect(changed(exposure_ms=50)), study)
+    assert record_scan(connect(), study, SUBJECT).scan.complete
+    dimmed = with_white_replaced(connect(), lambda bench: bench.hold(Card(0.2)))
+    with pytest.raises(CalibrationError, match="5 times dimmer"):
+        capture_references(dimmed, study)
+    with pytest.raises(CalibrationError, match="last attempt was refused"):
+        record_scan(connect(), study, SUBJECT)
+    capture_references(connect(), study)
+    assert record_scan(connect(), study, SUBJECT).scan.complete
+
+
+def test_a_manual_shutter_can_be_rehearsed_on_the_simulator(connect, study):
+    runner = connect(shutter={"driver": "manual"})
+    assert capture_references(runner, study) in study.references()
+    assert len(runner.rig.asked) == 2
+
+
+def test_a_band_shift_table_that_is_too_short_is_refused_before_the_white(connect, study):
+    with pytest.raises(InputError, match="Measure the band shift again"):
+        capture_references(connect(band_shifts=((550, 0, 0), (700, 1, 1))), study)

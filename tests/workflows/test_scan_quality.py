@@ -16,7 +16,7 @@ from hsiscope.workflows.references import capture_references
 from hsiscope.workflows.rig_calibration import measure_band_shifts, measure_pixel_size_um
 from hsiscope.workflows.scanning import scan_specimen
 from hsiscope_drivers.simulator.targets import CHART_PATCHES, Card, Patch
-from tests.bench import bench_of, on_nth_call
+from tests.bench import SMALL_SWEEP, bench_of, on_nth_call
 
 MIDDLE = Protocol(
     wavelengths_nm="450:900:25", region=Region(168, 344, 704, 704), reference_frames=1
@@ -162,3 +162,28 @@ def test_signal_to_noise_agrees_with_the_spread_of_an_even_field(connect, study)
     values = open_file(scan.path).cube.read()
     expected = (values.mean(axis=(1, 2)) / values.std(axis=(1, 2))).min()
     assert scan.quality.signal_to_noise == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("level", "problem"),
+    [
+        (lambda nm: 0.6 if nm > 720 else 1, "jumps at 725 nm"),
+        (lambda nm: 0.6 if nm == 575 else 1, "jumps at 5"),
+    ],
+    ids=["second head badly seated", "flicker"],
+)
+def test_light_that_changes_between_bands_is_bad(connect, study, level, problem):
+    def dim(rig):
+        bench = bench_of(rig)
+        bench.light_during = lambda *times, lit=bench.light_during: {
+            nm: lit_s * level(nm) for nm, lit_s in lit(*times).items()
+        }
+
+    assert scanned(connect(SMALL_SWEEP), study, Phantom(1)).quality.verdict == "good"
+    quality = scanned(connect(SMALL_SWEEP), study, Phantom(1), dim).quality
+    assert quality.verdict == "bad"
+    assert problem in quality.problems[0]
+
+
+def test_the_tile_left_in_the_field_is_bad(connect, study):
+    assert "only the white tile" in scanned(connect(MIDDLE), study, "white").quality.problems[0]

@@ -81,12 +81,7 @@ class SimulatedFilter(_OnBench, Filter):
         self._settled_s = -math.inf
 
     def tune(self, wavelength_nm: float) -> None:
-        shortest_nm, longest_nm = self.range_nm
-        if not shortest_nm <= wavelength_nm <= longest_nm:
-            raise DeviceError(
-                f"{wavelength_nm:g} nm is outside the filter's range of "
-                f"{shortest_nm:g}-{longest_nm:g} nm."
-            )
+        self.require_in_range(wavelength_nm)
         rated_ms = 50 if wavelength_nm <= 720 else 150
         settling_s = (rated_ms if self._settling_ms is None else self._settling_ms) / 1000
         self._bench().tune(wavelength_nm, settling_s)
@@ -157,18 +152,14 @@ class SimulatedCamera(_OnBench, Camera, Stage):
     def configure(self, mode: CameraMode) -> CameraMode:
         region = WHOLE_SENSOR if mode.region is None else Region(*mode.region)
         gain = 1.0 if mode.gain is None else float(mode.gain)
-        _check_mode(region, mode.binning, gain)
+        _check_mode(mode.binning, gain)
+        self.require_on_sensor(region, mode.binning)
         self._region, self._binning, self._gain = region, mode.binning, gain
         self._exposure = None
         return CameraMode(mode.binning, region, gain)
 
     def expose(self, exposure_ms: float) -> float:
-        shortest_ms, longest_ms = self.exposure_range_ms
-        if not shortest_ms <= exposure_ms <= longest_ms:
-            raise DeviceError(
-                f"An exposure of {exposure_ms:g} ms is outside the camera's range of "
-                f"{shortest_ms:g}-{longest_ms:g} ms."
-            )
+        self.require_in_range(exposure_ms)
         bench = self._bench()
         start_s, duration_s = self._clock.now_s(), float(exposure_ms) / 1000
         self._clock.sleep(duration_s)
@@ -189,6 +180,9 @@ class SimulatedCamera(_OnBench, Camera, Stage):
 
     def place(self, item: Target | Phantom) -> PhantomTruth | None:
         return self._bench().place(item)
+
+    def set_light(self, is_on: bool) -> None:
+        self._bench().set_light(is_on)
 
     def close(self) -> None:
         self._exposure = None
@@ -235,7 +229,7 @@ class SimulatedShutter(_OnBench, Shutter):
         super().close()
 
 
-def _check_mode(region: Region, binning: int, gain: float) -> None:
+def _check_mode(binning: int, gain: float) -> None:
     if binning not in BINNINGS:
         choices = ", ".join(map(str, BINNINGS))
         raise DeviceError(f"The camera cannot bin by {binning}. Choose from {choices}.")
@@ -243,14 +237,4 @@ def _check_mode(region: Region, binning: int, gain: float) -> None:
         raise DeviceError(
             f"A gain of {gain:g} is outside the camera's range of "
             f"{GAIN_RANGE[0]:g}-{GAIN_RANGE[1]:g}."
-        )
-    rows, cols = SENSOR_SHAPE
-    if not (
-        0 <= region.top <= rows - region.rows
-        and 0 <= region.left <= cols - region.cols
-        and min(region.rows, region.cols) >= binning
-    ):
-        raise DeviceError(
-            f"The region of {region.rows} x {region.cols} pixels at row {region.top}, column "
-            f"{region.left} must lie on the {rows} x {cols} sensor and hold at least one bin."
         )

@@ -69,13 +69,17 @@ class Bench(QObject):
             settings = read_rig(path) if path else simulator_rig()
         except HsiscopeError as error:
             # Never fall back to the simulator: its scans could be taken for the specimen's.
-            self.problem = "" if self.settings else str(error)
+            self.problem = "" if self.connected else str(error)
             self._session.report(error)
             self.changed.emit()
             return
         self.settings, self.rig_path = settings, path
         self._session.preferences.set("rig", path or "")
         self._connect()
+
+    def settings_on_disk(self) -> RigSettings | None:
+        """The rig file as it is now, which may have been edited since it was connected."""
+        return read_rig(self.rig_path) if self.rig_path else None
 
     def save_rig(self, settings: RigSettings, path: Path, *, overwrite: bool) -> None:
         write_rig(settings, path, overwrite=overwrite)
@@ -130,8 +134,7 @@ class Bench(QObject):
             if not isinstance(outcome, Exception):
                 done(outcome)
             else:
-                if not (isinstance(outcome, Cancelled) and task in ("live", "connecting")):
-                    self._session.report(outcome)
+                self._report(task, outcome)
                 failed(outcome)
                 if isinstance(outcome, DeviceError) and self.connected:
                     self.reconnect()
@@ -157,6 +160,12 @@ class Bench(QObject):
     def cancel(self) -> None:
         self.worker.cancel(self._job)
 
+    def _report(self, task: Task, error: Exception) -> None:
+        if isinstance(error, WorkerDied) and self.connected and self.connected.has_manual_shutter:
+            self._session.report(DeviceError(f"{error} The shutter may still be open."))
+        elif task not in ("live", "connecting") or str(error) != str(Cancelled()):
+            self._session.report(error)
+
     def _connect(self) -> None:
         def done(connected: Connected) -> None:
             self.connected = connected
@@ -171,7 +180,7 @@ class Bench(QObject):
         self.run("connecting", "connect", self.settings, done=done, failed=failed)
 
     def _on_worker_gone(self) -> None:
-        # Connecting closes the shutter, which a process that died may have left open.
+        # Connecting closes a driven shutter, which a process that died may have left open.
         should_connect = self._reconnects_when_gone or self.connected is not None
         self._reconnects_when_gone, self.connected, self.readiness = False, None, None
         self._set_task(None)

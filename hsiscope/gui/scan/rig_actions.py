@@ -29,7 +29,7 @@ class RigActions(QObject):
         ]
         self.menu.addAction("&Reconnect", bench.reconnect)
         self.menu.addSeparator()
-        self._when_ready = [
+        self._when_connected = [
             self.menu.addAction("Measure &pixel size…", self.measure_pixel_size),
             self.menu.addAction("Measure &band shift…", self.measure_band_shift),
         ]
@@ -85,13 +85,11 @@ class RigActions(QObject):
 
     def _save(self, **measured: Any) -> None:
         bench = self._bench
-        if bench.settings is None or bench.rig_path is None:
-            self._session.noted.emit("The built-in simulator has no rig file to save this in.")
-            return
         try:
-            bench.save_rig(
-                bench.settings.model_copy(update=measured), bench.rig_path, overwrite=True
-            )
+            if bench.rig_path and (settings := bench.settings_on_disk()):
+                bench.save_rig(settings.model_copy(update=measured), bench.rig_path, overwrite=True)
+            else:
+                self._session.noted.emit("The built-in simulator has no rig file to save this in.")
         except HsiscopeError as error:
             self._session.report(error)
 
@@ -110,5 +108,5 @@ class RigActions(QObject):
         is_idle = self._bench.task is None
         for action in self._when_idle:
             action.setEnabled(is_idle)
-        for action in self._when_ready:
-            action.setEnabled(is_idle and self._bench.readiness is not None)
+        for action in self._when_connected:
+            action.setEnabled(is_idle and self._bench.connected is not None)

@@ -28,14 +28,17 @@ class RigDialog(FormDialog):
     def __init__(self, parent: QWidget, bench: Bench) -> None:
         super().__init__(parent, "Set up the rig", "Save and connect")
         self._bench = bench
-        base = bench.settings or simulator_rig()
-        if bench.rig_path is None:
-            # A new rig must not inherit the simulator's name, pixel size or tile.
-            base = RigSettings(filter=base.filter, camera=base.camera, shutter=base.shutter)
-        self._base = base
+        # A new rig starts on the simulator's drivers, but never with its pixel size or tile.
+        drivers = simulator_rig()
+        self._base = RigSettings(
+            filter=drivers.filter, camera=drivers.camera, shutter=drivers.shutter
+        )
+        #: The one file that may be replaced. A file that cannot be read is not it.
+        self._confirmed_path: Path | None = None
+        self.attempt(self._start_from_file)
+        base = self._base
         self._is_open = True
         self.finished.connect(lambda: setattr(self, "_is_open", False))
-        self._confirmed_path = bench.rig_path
         second = base.filter[1] if len(base.filter) > 1 else None
         self.filter = DeviceForm("Filter", "filter", base.filter[0], optional=False)
         self.second_filter = DeviceForm("Second filter head", "filter", second, optional=True)
@@ -69,10 +72,14 @@ class RigDialog(FormDialog):
             self._bench.use_rig(self._bench.rig_path)
         super().reject()
 
+    def _start_from_file(self) -> None:
+        if settings := self._bench.settings_on_disk():
+            self._base, self._confirmed_path = settings, self._bench.rig_path
+
     def _about(self) -> Card:
         base = self._base
         self.name = QLineEdit(base.name)
-        self.path = QLineEdit(str(self._bench.rig_path or ""))
+        self.path = QLineEdit(str(self._confirmed_path or ""))
         self.path.setPlaceholderText(str(config_folder() / "rig.toml"))
         self.pixel_size = QDoubleSpinBox(suffix=" µm", decimals=3, maximum=1e5)
         self.pixel_size.setSpecialValueText("unknown: measure it from the Rig menu")

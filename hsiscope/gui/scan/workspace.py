@@ -1,6 +1,6 @@
 """The technician's steps: rig, references, specimen, scan."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 from datetime import timedelta
 from typing import get_args
 
@@ -30,7 +30,7 @@ from hsiscope.gui.widgets import (
     tool_button,
 )
 from hsiscope.gui.workspace import Shared, Workspace
-from hsiscope.study.entries import ScanEntry, Subject
+from hsiscope.study.entries import ScanEntry, Subject, id_key
 from hsiscope.workflows.simulating import phantom_for
 
 _DEMO_IDS = ("Demo 1", "Piece 1")
@@ -76,6 +76,9 @@ class ScanWorkspace(Workspace):
     def unfinished_work(self) -> str | None:
         if self._runs:
             return "A scan"
+        connected = self.bench.connected
+        if self.bench.task == "live" and connected and connected.has_manual_shutter:
+            return "Live view, with the manual shutter open,"
         return "Capturing references" if self.bench.task == "references" else None
 
     def shut_down(self) -> None:
@@ -259,6 +262,9 @@ class ScanWorkspace(Workspace):
         ids = f"Patient:  {subject.patient}\nSpecimen:  {subject.specimen}\nFace:  {subject.face}"
         unfit = self._why_no_overlay()
         parts = ["Is this what lies under the camera?", ids]
+        if earlier := [each for each in self.session.scans if _is_same(each.subject, subject)]:
+            when = f"{earlier[-1].taken_at.astimezone():%d %b at %H:%M}"
+            parts.append(f"This face was already scanned on {when}. Both scans will be kept.")
         parts += [f"There will be no overlay. {unfit}"] * bool(unfit)
         confirm(self, "\n\n".join(parts), "Yes, scan", lambda: self._scan(subject))
 
@@ -303,6 +309,10 @@ class ScanWorkspace(Workspace):
         self._prompt = confirm(
             parent, instruction, "Done", lambda: answered(True), lambda: answered(False)
         )
+
+
+def _is_same(one: Subject, other: Subject) -> bool:
+    return [*map(id_key, astuple(one))] == [*map(id_key, astuple(other))]
 
 
 def _describe(protocol: Protocol) -> str:
