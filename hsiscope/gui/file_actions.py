@@ -1,6 +1,7 @@
 """Opening studies and cubes, importing and watching: the File menu's work."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu, QWidget
 
+from hsiscope.core.cube import CubeInfo
 from hsiscope.core.progress import Progress
 from hsiscope.formats.readers import distinct_cubes
 from hsiscope.gui.export_actions import ExportActions
@@ -118,15 +120,24 @@ class FileActions(QObject):
             choose_file(self._window, "Import a cube", CUBE_FILTERS, picked, self._last_folder())
 
     def _import(self, paths: list[Path], options: OpenOptions) -> None:
-        session = self._session
+        self._lane.run(
+            lambda _: {each: open_file(each, options).cube.info for each in paths},
+            partial(self._ask_ids, options),
+        )
+
+    def _ask_ids(self, options: OpenOptions, cubes: dict[Path, CubeInfo]) -> None:
+        session, paths = self._session, list(cubes)
 
         def file_under(ids: dict[str, str]) -> None:
+            size_um = size_field.value() if size_field else None
+            sized = replace(options, pixel_size_um=size_um or None)
+
             def work(progress: Progress) -> tuple[Study, ScanEntry]:
-                simulated = [open_file(each, options).cube.info.simulated for each in paths]
-                study = self._study_for(simulated[0])
-                for path in paths:
+                study = self._study_for(cubes[paths[0]].simulated)
+                for path, info in cubes.items():
                     subject = Subject(**{"specimen": id_from_name(path), **ids})
-                    scan = import_cube(study, path, subject, options, progress=progress)
+                    own = options if info.pixel_size_um else sized
+                    scan = import_cube(study, path, subject, own, progress=progress)
                 return study, scan
 
             def imported(outcome: tuple[Study, ScanEntry]) -> None:
@@ -142,7 +153,10 @@ class FileActions(QObject):
             {"patient": "", "specimen": "", "face": "1"},
             {"specimen": "the file's name"},
         )
-        SubjectDialog(self._window, session, texts, fields, file_under, blanks).open()
+        dialog = SubjectDialog(self._window, session, texts, fields, file_under, blanks)
+        are_sized = all(each.pixel_size_um for each in cubes.values())
+        size_field = None if are_sized else dialog.ask_pixel_size()
+        dialog.open()
 
     def _watch(self) -> None:
         def begin(folder: Path, patient: str | None, options: OpenOptions) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCompleter, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCompleter, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
 
 from hsiscope.gui.session import Session
 from hsiscope.gui.widgets import FormDialog, Text
@@ -39,7 +39,7 @@ class SubjectDialog(FormDialog):
         patients = QCompleter(sorted({each.subject.patient for each in session.scans}), self)
         patients.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         self.fields["patient"].setCompleter(patients)
-        form = QFormLayout()
+        self.form = form = QFormLayout()
         for name, field in self.fields.items():
             form.addRow(name.capitalize(), field)
         self.body.addWidget(Text(explanation, "muted"))
@@ -52,3 +52,15 @@ class SubjectDialog(FormDialog):
         given = {name: text for name, text in texts.items() if text or name not in self._blanks}
         Subject(**{"patient": "any", "specimen": "any", **given})  # refuses an id that will not do
         self._accepted_with(given)
+
+    def ask_pixel_size(self) -> QDoubleSpinBox:
+        """Add a field for it, which reads 0 while it is unknown."""
+        field = QDoubleSpinBox(suffix=" µm", decimals=2, maximum=1e9)
+        field.setSpecialValueText("unknown")
+        self.form.addRow("Pixel size", field)
+        warning = (
+            "The file gives no pixel size. Margins and histology need one, and it cannot be "
+            "added after importing."
+        )
+        self.body.addWidget(Text(warning, "caution"))
+        return field

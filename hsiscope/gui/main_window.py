@@ -74,7 +74,13 @@ class MainWindow(QMainWindow):
         if geometry := self.session.preferences.get("geometry"):
             self.restoreGeometry(geometry)
             self._columns.restoreState(self.session.preferences.get("columns"))
-        self._turn_to(0)
+        titles, last = (
+            [each.title for each in WORKSPACES],
+            self.session.preferences.get("workspace"),
+        )
+        self.tabs.setCurrentIndex(titles.index(last) if last in titles else 0)
+        self._turn_to(self.tabs.currentIndex())
+        self.tabs.currentChanged.connect(self._turn_to)
         QTimer.singleShot(0, self, lambda: self._start(path))
 
     def workspace(self, kind: type[W]) -> W:
@@ -102,6 +108,8 @@ class MainWindow(QMainWindow):
             self._is_closed = True
             self.session.preferences.set("geometry", self.saveGeometry())
             self.session.preferences.set("columns", self._columns.saveState())
+            self.session.preferences.set("workspace", WORKSPACES[self.tabs.currentIndex()].title)
+            self.viewer.remember_layout()
             for each in self.workspaces:
                 each.shut_down()
             self.model.analysis.shut_down()
@@ -136,7 +144,6 @@ class MainWindow(QMainWindow):
             self._panels.addWidget(each)
             if each.centre:
                 self._centres.addWidget(each.centre)
-        self.tabs.currentChanged.connect(self._turn_to)
         shortcuts = []
         for action in (self.files.open_action, self.files.export_action):
             shortcuts.append(

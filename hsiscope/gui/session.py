@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QUrl, Signal
+from PySide6.QtGui import QDesktopServices
 
 from hsiscope.core.errors import Cancelled, HsiscopeError
 from hsiscope.core.progress import Progress
@@ -79,6 +80,11 @@ class Session(QObject):
             trace = getattr(error, "trace", "") or "".join(traceback.format_tb(error.__traceback__))
             _log.error("Unexpected %s\n%s", type(error).__name__, trace)
             self.failed.emit(f"Something unexpected went wrong: {error!r}. Saved work is safe.")
+
+    def open_outside(self, path: Path) -> None:
+        """Open a file in the program that the system has for its kind."""
+        if not QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))):
+            self.failed.emit(f"No program on this computer would open {path}.")
 
     @property
     def has_task(self) -> bool:

@@ -2,7 +2,9 @@ import csv
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QRectF
+import tifffile
+from PySide6.QtCore import QRectF, Qt
+from scipy.ndimage import binary_erosion
 
 from hsiscope.workflows.opening import open_file
 from tests.gui.reviewer import drag, open_review
@@ -65,3 +67,27 @@ def test_a_second_scan_follows_the_first(user, phantom_study):
     user.click(viewer.bar.band_button)
     user.until(lambda: compare.image.picture.image.ndim == 2)
     assert compare.header.badges == ["SIMULATED"]
+
+
+def test_a_region_serves_as_own_normal_until_it_is_dropped(user, phantom_study):
+    scan, other = phantom_study.scans()[2], phantom_study.scans()[-1]
+    normal = binary_erosion(tifffile.imread(scan.labels) == 2, np.ones((21, 21)))
+    row, col = np.argwhere(normal)[normal.sum() // 2]
+    window, review = open_review(user, scan.path, "spectra")
+    session, card = window.session, review.assess_card
+    user.click(review.spectra.toolbox.buttons["lasso"])
+    corners = ((-10, -10), (-10, 10), (10, 10), (10, -10))
+    drag(window.viewer.image, *((row + down, col + right) for down, right in corners))
+    user.click(review.spectra.normal_button)
+    user.until(lambda: window.model.normal_for(scan.subject.patient))
+    review.tabs.setCurrentIndex(0)
+    assert card.normal.choice.currentText() == "the marked region"
+    user.click(card.assess_button)
+    user.until(lambda: session.shown.prediction and session.shown.prediction.own_normal)
+
+    for each, expected in ((other, "none"), (scan, "the marked region")):
+        session.open_cube(each.path)
+        user.until(lambda text=expected: card.normal.choice.currentText() == text)
+    user.qtbot.keyClick(card.normal.choice, Qt.Key.Key_Home)
+    user.click(card.assess_button)
+    user.until(lambda: not session.shown.prediction.own_normal)

@@ -4,9 +4,6 @@ from datetime import datetime
 from importlib import import_module
 from pathlib import Path
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
-
 from hsiscope.core.progress import Progress
 from hsiscope.gui.margins.measure_card import MeasureCard
 from hsiscope.gui.margins.orientation_card import OrientationCard
@@ -16,7 +13,7 @@ from hsiscope.gui.margins.state import MarginState
 from hsiscope.gui.margins.surgeon_display import SurgeonDisplay
 from hsiscope.gui.margins.tools import Tools
 from hsiscope.gui.preferences import documents_folder
-from hsiscope.gui.widgets import Card, button, restyle, row, tool_button
+from hsiscope.gui.widgets import Card, button, restyle, row
 from hsiscope.gui.workspace import Shared, Workspace
 from hsiscope.workflows.reporting import report_name, save_in_own_process, write_report
 
@@ -65,7 +62,7 @@ class MarginsWorkspace(Workspace):
         self.display.deleteLater()
 
     def _output_card(self) -> Card:
-        self.open_button = tool_button("open-in-new", "Open the report", self._open_report)
+        self.open_button = button("Open", "printer", self._open_report, "Open the PDF, to print it")
         self.open_button.hide()
         self.assess_button = button("Assess this scan", "play", self.model.assess_shown)
         self.display_button = button(
@@ -128,4 +125,5 @@ class MarginsWorkspace(Workspace):
         self.session.run_task("Writing the report", work, done)
 
     def _open_report(self) -> None:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.report_path)))
+        if self.report_path:
+            self.session.open_outside(self.report_path)

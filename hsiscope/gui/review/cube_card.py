@@ -4,7 +4,9 @@ from hsiscope.core.cube import describe_shape
 from hsiscope.core.wavelengths import describe_bands
 from hsiscope.gui.active_model import ActiveModel
 from hsiscope.gui.model_picker import ModelPicker
+from hsiscope.gui.normal_picker import NormalPicker
 from hsiscope.gui.open_dialog import OpenDialog
+from hsiscope.gui.review.page import on_other_cube
 from hsiscope.gui.session import Session
 from hsiscope.gui.widgets import Card, Text, button, tool_button
 
@@ -52,10 +54,16 @@ class AssessCard(Card):
         self.assess_button = button(
             "Assess this cube", None, model.assess_shown, "Draw its overlay"
         )
-        self.add(self.picker, self.problem, self.assess_button)
+        self.normal = NormalPicker(session, model, self._patient)
+        self.add(self.picker, self.normal, self.problem, self.assess_button)
+        on_other_cube(session, self.normal.refresh)
         for signal in (session.shown_changed, session.camera_busy_changed, model.changed):
             signal.connect(self._refresh)
         self._refresh()
+
+    def _patient(self) -> str:
+        shown = self._session.shown
+        return shown.scan.subject.patient if shown and shown.scan else ""
 
     def _refresh(self) -> None:
         shown, model = self._session.shown, self._model

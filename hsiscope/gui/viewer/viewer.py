@@ -157,8 +157,13 @@ class Viewer(QWidget):
         self._draw_overlay()
 
     def favour_plot(self, is_favoured: bool) -> None:
-        """Give the spectra more of the height, or the usual share."""
-        self._rows.setSizes([570, 420] if is_favoured else [720, 270])
+        """Give the spectra more of the height, or the usual share, each as last dragged."""
+        self._heights_key = "plot_large" if is_favoured else "plot_usual"
+        self._rows.setSizes(self._heights[self._heights_key])
+
+    def remember_layout(self) -> None:
+        for key, heights in self._heights.items():
+            self._session.preferences.set(key, heights)
 
     def add_companion(self, companion: QWidget) -> None:
         """Keep a second picture beside the first. It takes room only while it is shown."""
@@ -186,6 +191,13 @@ class Viewer(QWidget):
             column.setSpacing(4)
             for part in parts:
                 column.addWidget(part, int(part in (self._pictures, self.plot)))
+        self._heights = {
+            key: [int(each) for each in self._session.preferences.get(key) or usual]
+            for key, usual in (("plot_large", (570, 420)), ("plot_usual", (720, 270)))
+        }
+        splitter.splitterMoved.connect(
+            lambda: self._heights.update({self._heights_key: splitter.sizes()})
+        )
         self.favour_plot(False)
         self.setLayout(row(splitter))
 
