@@ -48,8 +48,8 @@ class MicroManagerCamera(MicroManagerDevice[MicroManagerCameraSettings], Camera)
         self.configure(CameraMode())
 
     def configure(self, mode: CameraMode) -> CameraMode:
-        if mode.region is not None:
-            self._check_region(mode.region, mode.binning)
+        if mode.region is not None:  # DemoCamera, for one, takes a region that overhangs.
+            self.require_on_sensor(mode.region, mode.binning)
         with self._doing("apply the mode", "Check the binning, region and gain.") as core:
             self._is_exposed = False
             self._set_binning(core, mode.binning)
@@ -66,12 +66,7 @@ class MicroManagerCamera(MicroManagerDevice[MicroManagerCameraSettings], Camera)
 
     def expose(self, exposure_ms: float) -> float:
         self._is_exposed = False
-        shortest_ms, longest_ms = self.exposure_range_ms
-        if not shortest_ms <= exposure_ms <= longest_ms:
-            raise DeviceError(
-                f"The camera cannot expose for {exposure_ms:g} ms. Choose from {shortest_ms:g} to "
-                f"{longest_ms:g} ms."
-            )
+        self.require_in_range(exposure_ms)
         with self._doing("expose") as core:
             if core.getExposure() != exposure_ms:  # Some adapters re-arm the camera on every set.
                 core.setExposure(float(exposure_ms))
@@ -101,19 +96,6 @@ class MicroManagerCamera(MicroManagerDevice[MicroManagerCameraSettings], Camera)
                 "Reconnect it."
             )
         return frame
-
-    def _check_region(self, region: Region, binning: int) -> None:
-        """Adapters need not check: DemoCamera takes a region that overhangs its sensor."""
-        rows, cols = self.sensor_shape
-        if not (
-            0 <= region.top <= rows - region.rows
-            and 0 <= region.left <= cols - region.cols
-            and min(region.rows, region.cols) >= binning
-        ):
-            raise DeviceError(
-                f"{region} is empty or off the sensor. Choose one within {rows} rows and "
-                f"{cols} columns."
-            )
 
     def _set_binning(self, core: "CMMCore", binning: int) -> None:
         """Also returns to the whole sensor."""

@@ -71,12 +71,7 @@ class PortFilter(PortDevice[SettingsT], Filter):
         """Command a move, yielding while the device is busy. Calls `_settle` and `_confirm`."""
 
     def tune(self, wavelength_nm: float) -> None:
-        shortest_nm, longest_nm = self.range_nm
-        if not shortest_nm <= wavelength_nm <= longest_nm:
-            raise DeviceError(
-                f"{wavelength_nm:g} nm is outside this filter's range. Choose a wavelength from "
-                f"{shortest_nm:g} to {longest_nm:g} nm."
-            )
+        self.require_in_range(wavelength_nm)
         # A move that is still owed a reply finishes first, or the replies would be confused.
         self._queued_nm = wavelength_nm
         self.settling_left_s()
