@@ -122,7 +122,7 @@ def writing(*paths: Path, overwrite: bool = False) -> Iterator[list[Path]]:
     """Yield a scratch path for each of `paths`; they take their places, in order, once all are
     written and on disk. The last is the one that makes the set readable, such as a header."""
     require_new(paths, overwrite)
-    drafts = [path.with_name(f".{secrets.token_hex(6)}.part") for path in paths]
+    drafts = [_scratch_beside(path) for path in paths]
     try:
         for path in paths:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -131,15 +131,42 @@ def writing(*paths: Path, overwrite: bool = False) -> Iterator[list[Path]]:
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
         require_new(paths, overwrite)
-        if overwrite and len(paths) > 1:
-            paths[-1].unlink(missing_ok=True)  # so that old and new files never read as one set
-        for draft, path in zip(drafts, paths, strict=True):
-            draft.replace(path)
+        with _set_aside(paths if len(paths) > 1 else ()):
+            for draft, path in zip(drafts, paths, strict=True):
+                draft.replace(path)
+    except PermissionError as error:
+        raise InputError(
+            f"Cannot write {paths[-1]}: {error.strerror}. Close it wherever it is open, or save "
+            "elsewhere."
+        ) from error
     except OSError as error:
         raise InputError(f"Cannot write {paths[-1]}: {error.strerror or error}.") from error
     finally:
         for draft in filter(Path.exists, drafts):
             draft.unlink()
+
+
+@contextmanager
+def _set_aside(paths: Sequence[Path]) -> Iterator[None]:
+    """Move an older set away, its last file first, so that old and new never read as one set.
+
+    Windows will not move a file that is open or mapped, and then the older set is left whole.
+    """
+    moved: dict[Path, Path] = {}
+    try:
+        for path in filter(Path.exists, reversed(paths)):
+            moved[path] = path.replace(_scratch_beside(path))
+        yield
+    except BaseException:
+        for path, aside in reversed(moved.items()):
+            aside.replace(path)
+        raise
+    for aside in moved.values():
+        aside.unlink()
+
+
+def _scratch_beside(path: Path) -> Path:
+    return path.with_name(f".{secrets.token_hex(6)}.part")
 
 
 def write_text(path: Path, text: str, *, overwrite: bool = False) -> None:
