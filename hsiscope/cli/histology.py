@@ -98,7 +98,12 @@ def register(
     source = str(made.provenance)
     if out:
         export_labels(
-            made.labels, out, source=source, simulated=info.simulated, overwrite=overwrite
+            made.labels,
+            out,
+            source=source,
+            simulated=info.simulated,
+            pixel_size_um=info.pixel_size_um,
+            overwrite=overwrite,
         )
     elif kept_in:
         study, scan_id = kept_in
@@ -191,9 +196,14 @@ def export_labels(
     study, entry = study_of(shown)
     if shown.labels is None:
         raise InputError(f"{entry.subject.describe()} has no labels yet.")
-    source, simulated = study.label_revisions(entry.id)[-1].source, shown.opened.cube.info.simulated
+    source, info = study.label_revisions(entry.id)[-1].source, shown.opened.cube.info
     annotations.export_labels(
-        shown.labels, out, source=source, simulated=simulated, overwrite=overwrite
+        shown.labels,
+        out,
+        source=source,
+        simulated=info.simulated,
+        pixel_size_um=info.pixel_size_um,
+        overwrite=overwrite,
     )
     report(as_json, {"out": out, "source": source}, f"Wrote {out}.")
 

@@ -1,13 +1,16 @@
 """What a model made of a cube."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from enum import IntEnum
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hsiscope.core.labels import LabelImage
+from hsiscope.core.labels import Classes, LabelImage
+
+_IMAGES = ("labels", "probabilities", "reasons")
 
 
 class Reason(IntEnum):
@@ -41,7 +44,7 @@ class Prediction:
         model_facts: What margins and reports need of the model's card, as JSON: `recipe`, `site`,
             `training_patients` and `validation`.
         own_normal: Whether the patient's known-normal tissue served as a reference.
-        is_of_bad_scan: Carries a study's verdict on the scan to a prediction saved outside it.
+        scan_quality: The scan's `Quality` as JSON, for a prediction that is saved apart from it.
     """
 
     labels: LabelImage
@@ -54,10 +57,47 @@ class Prediction:
     pixel_size_um: float | None
     model_facts: dict[str, Any] = field(default_factory=dict)
     own_normal: bool = False
-    is_of_bad_scan: bool = False
+    scan_quality: dict[str, Any] | None = None
+
+    @classmethod
+    def from_facts(
+        cls,
+        labels: LabelImage,
+        probabilities: NDArray[np.float32],
+        reasons: NDArray[np.uint8],
+        facts: Mapping[str, Any],
+    ) -> Self:
+        known = {each.name: facts[each.name] for each in fields(cls) if each.name in facts}
+        return cls(labels, probabilities, reasons, **known)
+
+    def facts(self) -> dict[str, Any]:
+        """Everything but its images, as JSON."""
+        return {name: value for name, value in vars(self).items() if name not in _IMAGES}
 
     @property
     def tissue(self) -> NDArray[np.bool_]:
         """Pixels more likely something than background, whether or not they were assessed."""
-        is_background = [each.role == "background" for each in self.labels.classes]
-        return np.asarray(self.probabilities[is_background].sum(axis=0) < 0.5)
+        return role_total(self.probabilities, self.labels.classes, "background") < 0.5
+
+
+def malignancy(probabilities: NDArray[np.float32], classes: Classes) -> NDArray[np.float32]:
+    """The probability of tumor, given that a pixel is not background."""
+    tumor, rest = tumor_and_rest(probabilities, classes)
+    return np.asarray(tumor / np.maximum(tumor + rest, np.float32(1e-30)))
+
+
+def tumor_and_rest(
+    probabilities: NDArray[np.float32], classes: Classes
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    tumor = role_total(probabilities, classes, "malignant")
+    return tumor, role_total(probabilities, classes, "benign", "other")
+
+
+def role_total(
+    probabilities: NDArray[np.float32], classes: Classes, *roles: str
+) -> NDArray[np.float32]:
+    """The summed probability of the classes with these roles. It may be a view of one plane."""
+    planes = [p for p, each in zip(probabilities, classes, strict=True) if each.role in roles]
+    if not planes:
+        return np.zeros(probabilities.shape[1:], np.float32)
+    return np.asarray(sum(planes[1:], start=planes[0]))

@@ -14,8 +14,6 @@ from hsiscope.formats.files import reading
 from hsiscope.formats.matlab import read_matlab_images
 from hsiscope.formats.ome_tiff import read_ome_images
 
-_ARRAY_FIELDS = ("labels", "probabilities", "reasons")
-
 
 @dataclass(frozen=True, eq=False)
 class Annotations:
@@ -40,15 +38,9 @@ class Annotations:
     def to_json(self) -> dict[str, Any]:
         return {
             "layers": {name: classes_to_json(each.classes) for name, each in self.layers.items()},
-            "prediction": self.prediction and prediction_facts(self.prediction),
+            "prediction": self.prediction and self.prediction.facts(),
             "notes": self.notes,
         }
-
-
-def prediction_facts(prediction: Prediction) -> dict[str, Any]:
-    """Everything but its images."""
-    names = (name for name in prediction.__dataclass_fields__ if name not in _ARRAY_FIELDS)
-    return {name: getattr(prediction, name) for name in names}
 
 
 def read_annotations(path: Path) -> Annotations:
@@ -63,5 +55,5 @@ def read_annotations(path: Path) -> Annotations:
         if facts := own.get("prediction"):
             reasons = np.ascontiguousarray(images["reasons"])
             probabilities = np.ascontiguousarray(images["probability"]).reshape(-1, *reasons.shape)
-            prediction = Prediction(layers["prediction"], probabilities, reasons, **facts)
+            prediction = Prediction.from_facts(layers["prediction"], probabilities, reasons, facts)
         return Annotations(layers, prediction, own.get("notes", {}))

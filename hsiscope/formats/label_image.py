@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
+from hsiscope.core.cube import CubeInfo
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import (
     MAX_CODE,
@@ -17,15 +19,23 @@ from hsiscope.core.labels import (
     classes_from_json,
     classes_to_json,
     codes_present,
+    parse_classes,
 )
 from hsiscope.formats import envi, tiff_stack
 from hsiscope.formats.annotations import read_annotations
 from hsiscope.formats.files import reading, require_version
 from hsiscope.formats.matlab import read_matlab_labels
 from hsiscope.formats.npy import read_npy
+from hsiscope.formats.own_metadata import amended_info
 from hsiscope.formats.source import Hints
+from hsiscope.formats.table import to_number
 
 FORMAT_VERSION = 1
+
+_OPAQUE = 255
+
+#: A file's numbers, its own classes if it names them, and what it says of its scan.
+_Contents = tuple[NDArray[Any], Classes | None, CubeInfo]
 
 
 def write_label_tiff(path: Path, labels: LabelImage, notes: Mapping[str, Any]) -> None:
@@ -58,8 +68,13 @@ def read_labels(path: Path, classes: Classes | None = None) -> LabelImage:
     `classes` says what the codes mean in a file that does not; they are never assumed, because
     data sets disagree on which code is tumor.
     """
+    return read_labels_and_info(path, classes)[0]
+
+
+def read_labels_and_info(path: Path, classes: Classes | None = None) -> tuple[LabelImage, CubeInfo]:
+    """The labels, with the pixel size and whether they are simulated, as far as the file says."""
     with reading(path, "a label image"):
-        array, own_classes = _read_codes(path)
+        array, own_classes, info = _read_codes(path)
         codes = _checked_codes(array)
         classes = classes or own_classes
         if classes is None:
@@ -70,35 +85,59 @@ def read_labels(path: Path, classes: Classes | None = None) -> LabelImage:
             )
         if own_classes:
             _require_agreement(own_classes, classes)
-        return LabelImage(codes, classes)
+        return LabelImage(codes, classes), info
 
 
-def _read_codes(path: Path) -> tuple[NDArray[Any], Classes | None]:
+def _read_codes(path: Path) -> _Contents:
     suffix = path.suffix.lower()
     if suffix == ".npy":
-        return read_npy(path), None
+        return read_npy(path), None, CubeInfo()
     if suffix == ".mat":
         array, own = read_matlab_labels(path)
-        return array, classes_from_json(own.get("layers", {}).get("labels", ())) or None
+        classes = classes_from_json(own.get("layers", {}).get("labels", ()))
+        return array, classes or None, amended_info(CubeInfo(), own)
     if suffix in tiff_stack.SUFFIXES:
-        if layers := read_annotations(path).layers:
-            if "labels" not in layers:
-                raise InputError(f"{path.name} holds a model's prediction but no labels.")
-            return layers["labels"].codes, layers["labels"].classes
-        classes = classes_from_json(read_label_notes(path).get("classes", ()))
-        return tiff_stack.read_tiff(path).array, classes or None
+        return _read_tiff(path)
     if suffix != ".png" and (header_path := envi.find_header(path)):
         header_path = envi.layer_headers(header_path).get("labels", header_path)
-        return envi.read_envi(header_path, Hints()).cube.stored, envi.read_envi_classes(header_path)
+        cube = envi.read_envi(header_path, Hints()).cube
+        return cube.stored, envi.read_envi_classes(header_path), cube.info
+    return _read_png(path)
+
+
+def _read_tiff(path: Path) -> _Contents:
+    stack = tiff_stack.read_tiff(path)
+    if layers := read_annotations(path).layers:
+        if "labels" not in layers:
+            raise InputError(f"{path.name} holds a model's prediction but no labels.")
+        return layers["labels"].codes, layers["labels"].classes, stack.info
+    notes = read_label_notes(path)
+    info = amended_info(stack.info, {**notes, **notes.get("prediction", {})})
+    return stack.array, classes_from_json(notes.get("classes", ())) or None, info
+
+
+def _read_png(path: Path) -> _Contents:
     from PIL import Image
 
     with Image.open(path, formats=["PNG"]) as image:
-        return np.asarray(image), None  # of a palette image, the indices
+        array, notes = np.asarray(image), image.info  # of a palette image, the indices
+    classes = None
+    with suppress(InputError):  # another program may keep other text under this key
+        classes = parse_classes(notes.get("classes", ""))
+    size_um = to_number(notes.get("pixel_size_um", ""))
+    return (
+        array,
+        classes,
+        CubeInfo(pixel_size_um=size_um, simulated=notes.get("simulated") == "True"),
+    )
 
 
 def _checked_codes(array: NDArray[Any]) -> NDArray[np.uint8]:
     if array.ndim == 3 and 1 in (array.shape[0], array.shape[2]):
         array = array[0] if array.shape[0] == 1 else array[..., 0]
+    if array.ndim == 3 and array.shape[2] in (3, 4):  # paint programs save grey as RGB or RGBA
+        is_grey = np.all(array[..., :3] == array[..., :1])
+        array = array[..., 0] if is_grey and np.all(array[..., 3:] == _OPAQUE) else array
     if array.ndim != 2 or array.dtype.kind not in "buif":
         raise InputError(
             f"Labels are one code for each pixel, but this holds {array.dtype} in the shape "

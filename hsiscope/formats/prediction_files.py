@@ -14,16 +14,6 @@ from hsiscope.formats.label_image import read_label_notes, read_labels, write_la
 from hsiscope.formats.tiff_stack import read_tiff
 
 LABELS_SUFFIX = ".labels.tif"
-_NOTED = (
-    "threshold",
-    "model_id",
-    "validated",
-    "simulated",
-    "pixel_size_um",
-    "model_facts",
-    "own_normal",
-    "is_of_bad_scan",
-)
 
 
 def prediction_paths(labels_path: Path) -> list[Path]:
@@ -34,7 +24,6 @@ def prediction_paths(labels_path: Path) -> list[Path]:
 
 
 def write_prediction(labels_path: Path, prediction: Prediction, overwrite: bool = False) -> None:
-    notes = {name: getattr(prediction, name) for name in _NOTED}
     options: dict[str, Any] = {
         "photometric": "minisblack",
         "description": json.dumps({"simulated": prediction.simulated}),
@@ -43,7 +32,7 @@ def write_prediction(labels_path: Path, prediction: Prediction, overwrite: bool 
         probability, reasons, labels = drafts
         tifffile.imwrite(probability, prediction.probabilities, metadata=None, **options)
         tifffile.imwrite(reasons, prediction.reasons, metadata=None, compression="zlib", **options)
-        write_label_tiff(labels, prediction.labels, {"prediction": notes})
+        write_label_tiff(labels, prediction.labels, {"prediction": prediction.facts()})
 
 
 def read_prediction(labels_path: Path) -> Prediction:
@@ -51,9 +40,9 @@ def read_prediction(labels_path: Path) -> Prediction:
     if notes is None:
         raise InputError(f"{labels_path.name} holds labels, not a prediction.")
     probability, reasons, _ = prediction_paths(labels_path)
-    return Prediction(
-        labels=read_labels(labels_path),
-        probabilities=np.array(read_tiff(probability).array),
-        reasons=np.array(read_tiff(reasons).array[0]),
-        **{name: notes[name] for name in _NOTED if name in notes},
+    return Prediction.from_facts(
+        read_labels(labels_path),
+        np.array(read_tiff(probability).array),
+        np.array(read_tiff(reasons).array[0]),
+        notes,
     )

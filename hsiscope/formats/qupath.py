@@ -49,9 +49,9 @@ def _outlines(node: Any) -> Iterator[Outline]:
     if isinstance(node, list):
         for each in node:
             yield from _outlines(each)
-    elif node["type"] == "FeatureCollection":
+    elif "features" in node:
         yield from _outlines(node["features"])
-    elif node["type"] != "Feature":
+    elif "geometry" not in node:
         yield Outline(UNCLASSIFIED, area_of(shape(node)))
     elif node["geometry"]:
         yield Outline(_class_name(node.get("properties") or {}), area_of(shape(node["geometry"])))

@@ -22,6 +22,9 @@ _STRAY = 0.04
 class NeedsLandmarks(InputError):
     """The shapes and the landmarks so far do not settle how the section lies."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "Give them with --landmarks.")
+
 
 def apply(affine: Affine, points: Points) -> Points:
     return np.asarray(points @ affine[:2] + affine[2])

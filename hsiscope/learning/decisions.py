@@ -6,27 +6,22 @@ from scipy import special
 
 from hsiscope.core.cube import Values
 from hsiscope.core.labels import Classes
+from hsiscope.core.prediction import malignancy, role_total, tumor_and_rest
 from hsiscope.learning.model_card import OperatingPoint
 
 _TINY = np.float32(1e-30)
 
 
-def malignancy(probabilities: Values, classes: Classes) -> Values:
-    """The probability of tumor, given that a pixel is not background."""
-    tumor, rest = _tumor_and_rest(probabilities, classes)
-    return np.asarray(tumor / np.maximum(tumor + rest, _TINY))
-
-
 def log_odds(probabilities: Values, classes: Classes) -> Values:
-    """The same as a logit, which keeps its precision close to certainty."""
-    tumor, rest = _tumor_and_rest(probabilities, classes)
+    """`malignancy` as a logit, which keeps its precision close to certainty."""
+    tumor, rest = tumor_and_rest(probabilities, classes)
     return np.asarray(np.log(tumor + _TINY) - np.log(rest + _TINY))
 
 
 def calibrated(probabilities: Values, classes: Classes, point: OperatingPoint) -> Values:
     """Move probability between tumor and the rest of the tissue. Background keeps its own."""
     odds = point.slope * log_odds(probabilities, classes) + point.intercept
-    tumor, rest = _tumor_and_rest(probabilities, classes)
+    tumor, rest = tumor_and_rest(probabilities, classes)
     result = probabilities.copy()
     for is_tumor, total in ((True, tumor), (False, rest)):
         members = [
@@ -50,7 +45,7 @@ def decide(probabilities: Values, classes: Classes, threshold: float | None) -> 
         likeliest(probabilities, classes, "benign", "other"),
     )
     if "background" in roles:
-        is_background = _total(probabilities, classes, "background") > 0.5
+        is_background = role_total(probabilities, classes, "background") > 0.5
         codes = np.where(is_background, likeliest(probabilities, classes, "background"), codes)
     return codes
 
@@ -64,16 +59,3 @@ def likeliest(probabilities: Values, classes: Classes, *roles: str) -> NDArray[n
         codes[probabilities[index] > best] = classes[index].code
         best = np.maximum(best, probabilities[index])
     return codes
-
-
-def _tumor_and_rest(probabilities: Values, classes: Classes) -> tuple[Values, Values]:
-    tumor = _total(probabilities, classes, "malignant")
-    return tumor, _total(probabilities, classes, "benign", "other")
-
-
-def _total(probabilities: Values, classes: Classes, *roles: str) -> Values:
-    first, *others = (
-        p for p, each in zip(probabilities, classes, strict=True) if each.role in roles
-    )
-    total: Values = sum(others, start=first)
-    return total

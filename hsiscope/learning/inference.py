@@ -11,12 +11,12 @@ from scipy import special
 from hsiscope.core.cube import Cube, Values, describe_shape
 from hsiscope.core.errors import InputError, ModelError
 from hsiscope.core.labels import UNLABELLED, LabelImage
-from hsiscope.core.prediction import Prediction, Reason
+from hsiscope.core.prediction import Prediction, Reason, malignancy
 from hsiscope.core.progress import Progress, silent
 from hsiscope.core.stream import feed_cube
 from hsiscope.learning.classifiers.base import Classifier
 from hsiscope.learning.classifiers.families import classifier_for
-from hsiscope.learning.decisions import calibrated, decide, likeliest, malignancy
+from hsiscope.learning.decisions import calibrated, decide, likeliest
 from hsiscope.learning.features import Features, Layout, Mask, Scene
 from hsiscope.learning.model_card import ModelCard
 from hsiscope.learning.model_file import Model, within

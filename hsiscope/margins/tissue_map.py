@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from hsiscope.core.labels import UNLABELLED, LabelClass, LabelImage
-from hsiscope.core.prediction import REASON_TEXT, Prediction
+from hsiscope.core.prediction import REASON_TEXT, Prediction, malignancy
 
 Mask = NDArray[np.bool_]
 
@@ -78,19 +78,9 @@ class TissueMap:
             plain.unassessed | is_blank,
             np.zeros_like(is_blank),
             why,
-            _malignancy(prediction),
+            malignancy(prediction.probabilities, prediction.labels.classes),
             prediction.threshold,
         )
-
-
-def _malignancy(prediction: Prediction) -> NDArray[np.float32]:
-    tumor, tissue = np.zeros((2, *prediction.reasons.shape), np.float32)
-    for each, plane in zip(prediction.labels.classes, prediction.probabilities, strict=True):
-        if each.role == "malignant":
-            tumor += plane
-        if each.role != "background":
-            tissue += plane
-    return np.asarray(np.divide(tumor, tissue, out=tumor, where=tissue > 0))
 
 
 def _is_foreign(each: LabelClass) -> bool:

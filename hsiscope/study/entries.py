@@ -63,7 +63,7 @@ class ScanEntry:
     planned_bands: int
     bands: int | None
     quality: Quality | None
-    #: The latest revision of the labels, and the labels file of the latest prediction.
+    #: The latest revision of the labels unless it is blank, and the latest prediction's labels.
     labels: Path | None
     prediction: Path | None
     #: The name of the file that it was imported from. None for a sweep.

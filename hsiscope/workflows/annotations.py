@@ -71,10 +71,17 @@ def labels_from_outlines(
 
 
 def export_labels(
-    labels: LabelImage, path: Path, *, source: str, simulated: bool, overwrite: bool = False
+    labels: LabelImage,
+    path: Path,
+    *,
+    source: str,
+    simulated: bool,
+    pixel_size_um: float | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Write QuPath GeoJSON, a TIFF or a palette PNG, as the name's ending says."""
-    suffix, notes = path.suffix.lower(), {"source": source, "simulated": simulated}
+    suffix = path.suffix.lower()
+    notes = {"source": source, "simulated": simulated, "pixel_size_um": pixel_size_um}
     if suffix not in (*GEOJSON_SUFFIXES, ".tif", ".tiff", ".png"):
         raise InputError(f"Cannot tell a format from {path.name}. Use .geojson, .tif or .png.")
     require_outside_studies([path])

@@ -23,6 +23,7 @@ from hsiscope.study.study import require_outside_studies
 from hsiscope.workflows.cluster import Cluster, connect, require_private
 from hsiscope.workflows.opening import OpenOptions, open_file
 from hsiscope.workflows.own_normal import reference_from_scan, scan_in_study
+from hsiscope.workflows.viewing import load_for_viewing
 from hsiscope_resources import DEMO_MODEL
 
 if TYPE_CHECKING:
@@ -138,9 +139,9 @@ def predict_files(
             else enumerate(predictor.predict(cube, normal=own) for cube, own in jobs)
         )
         for done, (place, prediction) in enumerate(predictions, 1):
-            scan = scan_in_study(cubes[place])
-            is_bad = bool(scan and scan.quality and scan.quality.verdict == "bad")
-            write_prediction(outputs[place], replace(prediction, is_of_bad_scan=is_bad), overwrite)
+            quality = load_for_viewing(cubes[place], options).judged()
+            judged = replace(prediction, scan_quality=quality.to_json() if quality else None)
+            write_prediction(outputs[place], judged, overwrite)
             progress("Predicting", done / len(cubes))
     return outputs
 

@@ -15,6 +15,7 @@ from hsiscope.spectra.regions import Spectra, class_spectra
 from hsiscope.spectra.views import Curve, are_comparable
 from hsiscope.study.entries import id_key
 from hsiscope.study.study import Study
+from hsiscope.workflows.datasets import is_fit_to_train_on
 from hsiscope.workflows.opening import open_file
 
 #: Okabe and Ito's colours.
@@ -44,9 +45,7 @@ def study_curves(study: Study, progress: Progress = silent) -> list[Curve]:
     Every patient counts once, however much tissue they gave. Incomplete and bad scans are left out.
     """
     scans = [
-        (scan, scan.labels)
-        for scan in study.scans()
-        if scan.labels and scan.complete and not (scan.quality and scan.quality.verdict == "bad")
+        (scan, scan.labels) for scan in filter(is_fit_to_train_on, study.scans()) if scan.labels
     ]
     found: dict[str, dict[str, list[Curve]]] = defaultdict(lambda: defaultdict(list))
     cubes = [open_file(scan.path).cube for scan, _ in scans]

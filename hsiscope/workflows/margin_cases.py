@@ -12,7 +12,7 @@ from hsiscope.core.labels import Classes, LabelImage
 from hsiscope.core.prediction import Prediction
 from hsiscope.formats import tiff_stack
 from hsiscope.formats.annotations import read_annotations
-from hsiscope.formats.label_image import read_label_notes, read_labels
+from hsiscope.formats.label_image import read_label_notes, read_labels_and_info
 from hsiscope.formats.prediction_files import prediction_paths, read_prediction
 from hsiscope.margins.correction import Loop, corrected_map, redrawn
 from hsiscope.margins.figures import margins_to_json
@@ -21,7 +21,7 @@ from hsiscope.margins.orientation import same_name
 from hsiscope.margins.outline import Outline, trace_outline
 from hsiscope.margins.result import Finding, Margins
 from hsiscope.margins.tissue_map import TissueMap
-from hsiscope.spectra.quality import Quality, judge_scan
+from hsiscope.spectra.quality import Quality
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
 from hsiscope.workflows.carried_notes import notes_from_json
@@ -166,10 +166,8 @@ def measure(
 
 def source_of(shown: Shown) -> Source:
     """A calibrated cube whose quality is not on record yet is judged here."""
-    opened, scan = shown.opened, shown.scan
-    info, quality = opened.cube.info, shown.quality
-    if quality is None and opened.references and info.wavelengths_nm and shown.prediction:
-        quality = judge_scan(opened.raw, opened.cube)
+    info, scan = shown.opened.cube.info, shown.scan
+    quality = shown.judged() if shown.prediction else shown.quality
     return Source(
         shown.path,
         info.pixel_size_um,
@@ -189,11 +187,7 @@ def measure_file(
     path: Path, classes: Classes | None = None, pixel_size_um: float | None = None
 ) -> Case:
     """Measure a scan in a study, an export, a saved prediction, or a plain label image."""
-    least_um, most_um = _PIXEL_SIZES_UM
-    if pixel_size_um is not None and not least_um <= pixel_size_um <= most_um:
-        raise InputError(
-            f"The pixel size must be from {least_um:g} to {most_um:g} µm, not {pixel_size_um:g}."
-        )
+    _require_plausible(pixel_size_um)
     study, options = Study.holding(path), OpenOptions(pixel_size_um=pixel_size_um)
     if (study and study.scan_at(path)) or _is_export_with_prediction(path):
         case = measure(source_of(load_for_viewing(path, options)))
@@ -238,33 +232,38 @@ def exportable_margins(shown: Shown) -> dict[str, Any] | None:
     return measure(source_of(shown)).to_json(with_names=False) if shown.prediction else None
 
 
+def _require_plausible(pixel_size_um: float | None) -> None:
+    least_um, most_um = _PIXEL_SIZES_UM
+    if pixel_size_um is not None and not least_um <= pixel_size_um <= most_um:
+        raise InputError(
+            f"The pixel size must be from {least_um:g} to {most_um:g} µm, not {pixel_size_um:g}.",
+            "Give it with --pixel-size-um.",
+        )
+
+
 def _is_export_with_prediction(path: Path) -> bool:
     return path.suffix.lower() in tiff_stack.SUFFIXES and bool(read_annotations(path).prediction)
 
 
 def _read_source(path: Path, classes: Classes | None, pixel_size_um: float | None) -> Source:
-    labels = read_labels(path, classes)
-    is_tiff = path.suffix.lower() in tiff_stack.SUFFIXES
-    stored = read_label_notes(path) if is_tiff else {}
-    if "prediction" in stored:
+    labels, info = read_labels_and_info(path, classes)
+    size_um = pixel_size_um or info.pixel_size_um
+    _require_plausible(size_um)
+    if path.suffix.lower() in tiff_stack.SUFFIXES and "prediction" in read_label_notes(path):
         if missing := [each.name for each in prediction_paths(path) if not each.is_file()]:
             raise InputError(
                 f"{path.name} is a prediction, and its doubtful tissue is told by "
                 f"{' and '.join(missing)}. Put all three files of the prediction side by side."
             )
-        prediction = read_prediction(path)
-        size_um = pixel_size_um or prediction.pixel_size_um
-        return Source(path, size_um, prediction.simulated, replace(prediction, labels=labels))
+        prediction = replace(read_prediction(path), labels=labels)
+        quality = Quality.from_json(prediction.scan_quality) if prediction.scan_quality else None
+        return Source(path, size_um, info.simulated, prediction, quality=quality)
     if not any(each.role == "malignant" for each in labels.classes):
         raise InputError(
             f"None of the classes of {path.name} is known to be malignant.",
             "Say which is, as in --classes 1=background,2=normal,3=sarcoma:malignant.",
         )
-    simulated = bool(stored.get("simulated"))
-    if is_tiff and read_annotations(path).layers:
-        info = open_file(path).cube.info
-        pixel_size_um, simulated = pixel_size_um or info.pixel_size_um, info.simulated
-    return Source(path, pixel_size_um, simulated, labels=labels)
+    return Source(path, size_um, info.simulated, labels=labels)
 
 
 def _tissue_map(source: Source, notes: MarginNotes) -> TissueMap | None:
@@ -285,10 +284,8 @@ def _why_no_verdict(source: Source, notes: MarginNotes) -> str | None:
         return "No model has assessed this scan."
     if prediction:
         sites = (prediction.model_facts.get("site"), notes.details.site)
-        if prediction.is_of_bad_scan or (quality and quality.verdict == "bad"):
-            return " ".join(
-                ["The scan's quality is bad.", *(quality.problems if quality else ())[:1]]
-            )
+        if quality and quality.verdict == "bad":
+            return " ".join(["The scan's quality is bad.", *quality.problems[:1]])
         if not any(each.role == "malignant" for each in prediction.labels.classes):
             return "The model has no malignant class, so it gives no verdict on tumor."
         if not prediction.validated:

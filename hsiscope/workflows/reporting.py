@@ -26,12 +26,15 @@ def report_paths(pdf: Path) -> list[Path]:
 
 
 def report_name(source: Source) -> str:
-    """The ids, made safe for any file system, and then the scan's own id, which is unique."""
-    scan = source.scan
-    ids = [*vars(scan.subject).values(), scan.id] if scan else [source.path.name.split(".")[0]]
-    return "_".join(
-        ["margins", *(re.sub(r"\W+", "-", each)[: 22 if each is ids[-1] else 16] for each in ids)]
-    )
+    """The ids and the scan's own, which is unique, or else the file's name.
+
+    It is safe on any file system: with its prefix, it is never a name that Windows reserves.
+    """
+    if scan := source.scan:
+        parts = [*(each[:16] for each in vars(scan.subject).values()), scan.id]
+    else:
+        parts = [re.sub(r"\.(labels|ome)$", "", source.path.stem, flags=re.IGNORECASE)]
+    return "_".join(["margins", *(re.sub(r"\W+", "-", each) for each in parts)])
 
 
 def write_report(

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import Classes
-from hsiscope.formats.label_image import read_label_notes, read_labels
-from hsiscope.formats.tiff_stack import SUFFIXES
+from hsiscope.formats.label_image import read_labels_and_info
 from hsiscope.margins.scores import LabelScores, score_labels
 
 
@@ -21,23 +20,17 @@ def score_files(
 
     The pixel size is the one given, or else the one that either file notes.
     """
-    images = [read_labels(path, classes) for path in (predicted, truth)]
-    notes = [_notes(path) for path in (predicted, truth)]
+    images, infos = zip(
+        *(read_labels_and_info(p, classes) for p in (predicted, truth)), strict=True
+    )
     if pixel_size_um is None:
-        sizes_um = {
-            size for each in notes if isinstance(size := each.get("pixel_size_um"), float | int)
-        }
-        if len(sizes_um) > 1:
+        sizes_um = [each.pixel_size_um for each in infos if each.pixel_size_um is not None]
+        if sizes_um and not math.isclose(min(sizes_um), max(sizes_um), rel_tol=1e-3):
             raise InputError("The two files give different pixel sizes.", "Give --pixel-size-um.")
-        pixel_size_um = sizes_um.pop() if sizes_um else None
+        pixel_size_um = sizes_um[0] if sizes_um else None
     if pixel_size_um is not None and not 0 < pixel_size_um < math.inf:
         raise InputError(f"The pixel size must be a positive number of µm, not {pixel_size_um:g}.")
     scores = score_labels(images[0], images[1], pixel_size_um, edge_mm)
     if scores.accuracy is None:
         raise InputError(f"{truth.name} has no labelled tissue to score against.")
-    return scores, any(each.get("simulated") for each in notes)
-
-
-def _notes(path: Path) -> dict[str, object]:
-    notes = read_label_notes(path) if path.suffix.lower() in SUFFIXES else {}
-    return {**notes, **notes.get("prediction", {})}
+    return scores, any(each.simulated for each in infos)

@@ -45,7 +45,10 @@ def export_training_set(
             shown = load_for_viewing(scan.path)
             held = annotations_of(shown, options.identified)
             write_annotated(drafts[2 * done], shown.opened, held, options.raw, report)
-            facts = {"simulated": study.simulated}
+            facts = {
+                "simulated": study.simulated,
+                "pixel_size_um": shown.opened.cube.info.pixel_size_um,
+            }
             write_label_tiff(drafts[2 * done + 1], held.layers["labels"], facts)
         simulated = "yes" if study.simulated else "no"
         rows = [

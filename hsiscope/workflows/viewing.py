@@ -15,7 +15,7 @@ from hsiscope.formats.annotations import Annotations, read_annotations
 from hsiscope.formats.label_image import read_labels
 from hsiscope.formats.prediction_files import read_prediction
 from hsiscope.spectra.picture import Picture, pseudo_rgb
-from hsiscope.spectra.quality import Quality
+from hsiscope.spectra.quality import Quality, judge_scan
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
 from hsiscope.workflows.opening import OpenedCube, OpenOptions, open_file
@@ -50,6 +50,13 @@ class Shown:
     def quality(self) -> Quality | None:
         exported = self.exported_notes.get("quality")
         return self.scan.quality if self.scan else exported and Quality.from_json(exported)
+
+    def judged(self) -> Quality | None:
+        """The quality on record, or else that of a calibrated cube as it is judged now."""
+        opened = self.opened
+        if self.quality is None and opened.references and opened.cube.info.wavelengths_nm:
+            return judge_scan(opened.raw, opened.cube)
+        return self.quality
 
     @property
     def bands(self) -> int:

@@ -130,7 +130,8 @@ def test_a_bad_scan_gives_no_verdict_outside_its_study_either(phantom_study, tmp
     scan = phantom_study.scans()[0]
     phantom_study.add_quality(scan.id, Quality("bad", 0.5, 0, 20, 0, ("It is saturated.",)))
     (made,) = run("predict", scan.path, "--model", "demo", "--out", tmp_path / "out")["predictions"]
-    assert run("margin", made["labels"])["why_not_assessed"] == "The scan's quality is bad."
+    why = run("margin", made["labels"])["why_not_assessed"]
+    assert why == "The scan's quality is bad. It is saturated."
 
 
 def test_an_export_is_measured_by_its_prediction(phantom_study, tmp_path):
