@@ -24,7 +24,7 @@ BETWEEN = "#ff9a1f"
 FARTHEST = "#4cb8ff"
 UNMEASURED = "#c8cdd5"
 #: RGBA, from 0 to 1 and from 0 to 255.
-TUMOR_FILL = (1.0, 0.84, 0.04, 0.13)
+TUMOR_FILL = (1.0, 0.84, 0.04, 0.25)
 PROBABILITY_ENDS = ((10, 40, 110, 215), (255, 214, 10, 235))
 
 _DRAWN_ACROSS_PX = 480

@@ -109,11 +109,14 @@ def distance_rows(margins: Margins) -> list[tuple[str, str]]:
         rows.append(("Edges", ", ".join(f"{name} {millimetres(mm)}" for name, mm in nearest)))
     if len(margins.pieces) > 1:
         free = [each.area_mm2 for each in margins.pieces if not each.tumor_area_mm2]
+        with_tumor = [each for each in margins.pieces if each.tumor_area_mm2]
         pieces = [
-            f"{millimetres(each.closest_mm)} in {each.area_mm2:.1f} mm²"
-            for each in margins.pieces
-            if each.tumor_area_mm2
+            f"margin {millimetres(each.closest_mm)} in one of {each.area_mm2:.1f} mm²"
+            for each in with_tumor
+            if each.area_mm2 >= 1
         ]
+        crumbs = len(with_tumor) - len(pieces)
+        pieces += [f"tumor predicted in {crumbs} of under 1 mm²"] * bool(crumbs)
         pieces += [f"no tumor predicted in {len(free)} ({sum(free):.1f} mm²)"] * bool(free)
         rows.append(("Pieces", "; ".join(pieces)))
     if perimeter or margins.unassessed_mm2:
