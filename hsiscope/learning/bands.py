@@ -33,7 +33,7 @@ def choose_bands(cohort: Cohort, count: int, seed: int) -> BandChoice:
     """Add the band that separates the classes most, `count` times, and then try swapping each."""
     wavelengths_nm = cohort.card.wavelengths_nm
     if wavelengths_nm is None:
-        raise ModelError("Choosing bands needs their wavelengths. Give them with --wavelengths.")
+        raise ModelError("Choosing bands needs their wavelengths.", "Give them with --wavelengths.")
     variation = _variation(cohort, np.random.default_rng(seed))
     everything = range(len(wavelengths_nm))
     count = min(count, len(wavelengths_nm))

@@ -69,7 +69,9 @@ def fit_network(
             loss = batch_loss(state.step, rng)
             losses.append(loss.item())
             if not math.isfinite(losses[-1]):
-                raise ModelError("Training diverged. Lower it with --set learning_rate=...")
+                raise ModelError(
+                    "Training diverged. Lower the learning rate.", "Use --set learning_rate=..."
+                )
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()

@@ -129,12 +129,14 @@ class ModelCard(BaseModel):
         if not info.complete:
             raise ModelError("This scan is incomplete, so it is not classified. Scan it again.")
         self.band_weights(info, bands, bad_bands)
+        if self.input_kind == "reflectance" and info.kind != "reflectance":
+            raise ModelError(
+                "The model takes reflectance, and this cube holds values as stored.",
+                "Give --dark and --white, or --reflectance if it is already calibrated.",
+            )
         if info.kind != self.input_kind:
             raise ModelError(
-                "The model takes reflectance, and this cube holds values as stored. Give --dark "
-                "and --white, or --reflectance if it is already calibrated."
-                if self.input_kind == "reflectance"
-                else "The model takes values as stored, and this cube holds reflectance. "
+                "The model takes values as stored, and this cube holds reflectance. "
                 "Train on calibrated cubes to assess calibrated ones."
             )
         self.pixels_per_cell(info)
@@ -146,7 +148,8 @@ class ModelCard(BaseModel):
         if info.pixel_size_um is None:
             raise ModelError(
                 f"The model was trained at {self.pixel_size_um:g} µm a pixel, and this cube does "
-                "not say what its pixel size is. Give it with --pixel-size-um."
+                "not say what its pixel size is.",
+                "Give it with --pixel-size-um.",
             )
         cell_um = self.cell_px * self.pixel_size_um
         if info.pixel_size_um > _COARSEST_RATIO * cell_um:
@@ -172,7 +175,8 @@ class ModelCard(BaseModel):
         if cube_nm is None:
             raise ModelError(
                 f"The model needs {describe_bands(own_nm)}, and this cube does not give its "
-                "wavelengths. Supply them with --wavelengths."
+                "wavelengths.",
+                "Supply them with --wavelengths.",
             )
         if cube_nm == own_nm and not bad_bands:
             return np.eye(bands)
