@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hsiscope.cli.console import note, progress_bar, report
-from hsiscope.cli.options import AsJson, ClassNames, Overwrite, reads_cubes
+from hsiscope.cli.options import AsJson, ClassNames, Overwrite, given_classes, reads_cubes
 from hsiscope.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -133,10 +133,9 @@ def export(
 
 
 def given_labels(path: Path | None, classes: str | None) -> "LabelImage | None":
-    from hsiscope.core.labels import parse_classes
     from hsiscope.formats.label_image import read_labels
 
-    return read_labels(path, parse_classes(classes) if classes else None) if path else None
+    return read_labels(path, given_classes(classes)) if path else None
 
 
 def advice_on(opened: "OpenedCube") -> list[str]:

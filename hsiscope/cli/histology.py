@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from hsiscope.cli.console import note, progress_bar, report
-from hsiscope.cli.options import AsJson, ClassNames, Overwrite, reads_cubes
+from hsiscope.cli.options import AsJson, ClassNames, Overwrite, given_classes, reads_cubes
 from hsiscope.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -79,6 +79,8 @@ def register(
     if not out and not shown.scan:
         raise InputError(f"{cube.name} is not in a study. Say where its labels go with --out.")
     kept_in = None if out else _study_to_label(shown, overwrite)
+    if out and check and out.resolve() == check.resolve():
+        raise InputError(f"--out and --check are both {out}. Give each a name of its own.")
     require_new([each for each in (out, check) if each], overwrite)
     drawn, given = read_outlines(outlines), parse_class_map(mapped or ())
     classes, _ = map_classes(drawn, classes or STANDARD_CLASSES, given)
@@ -90,26 +92,19 @@ def register(
     rest = None if rest and rest.casefold() == "none" else rest
     made = alignment.transfer(classes, given, rest, band_mm)
     counts = {each: int(np.sum(made.labels.codes == each.code)) for each in made.labels.classes}
-    if check:
-        from hsiscope.workflows.plotting import save_picture
-
-        board = checkerboard(picture, alignment.on_cube, _CHECK_SQUARES)
-        save_picture(board, "The slide on the specimen", check, info.simulated, overwrite)
     source = str(made.provenance)
     if out:
-        export_labels(
-            made.labels,
-            out,
-            source=source,
-            simulated=info.simulated,
-            pixel_size_um=info.pixel_size_um,
-            overwrite=overwrite,
-        )
+        export_labels(made.labels, out, source, info, overwrite=overwrite)
     elif kept_in:
         study, scan_id = kept_in
         study.add_labels(scan_id, made.labels, source)
         study.add_note(scan_id, NOTE_TOPIC, made.note)
         out = study.scan(scan_id).labels
+    if check:
+        from hsiscope.workflows.plotting import save_picture
+
+        board = checkerboard(picture, alignment.on_cube, _CHECK_SQUARES)
+        save_picture(board, "The slide on the specimen", check, info.simulated, overwrite)
     values = {
         "labels": out,
         "pixels": {each.name: count for each, count in counts.items()},
@@ -158,7 +153,6 @@ def import_labels(
     as_json: AsJson = False,
 ) -> None:
     """Make GeoJSON, ImageScope XML or a label image the scan's labels."""
-    from hsiscope.core.labels import parse_classes
     from hsiscope.formats.label_image import read_labels
     from hsiscope.histology.outlining import holds_outlines, read_outlines
     from hsiscope.workflows.annotations import labels_from_outlines, parse_class_map
@@ -167,7 +161,7 @@ def import_labels(
 
     shown = load_for_viewing(scan)
     study, scan_id = _study_to_label(shown, overwrite)
-    named, shape = parse_classes(classes) if classes else None, shown.opened.cube.shape[1:]
+    named, shape = given_classes(classes), shown.opened.cube.shape[1:]
     if holds_outlines(file):
         drawn, named = read_outlines(file), named or latest_labels(study, scan_id, shape)[0].classes
         labels = labels_from_outlines(drawn, shape, named, parse_class_map(mapped or ()))
@@ -197,14 +191,7 @@ def export_labels(
     if shown.labels is None:
         raise InputError(f"{entry.subject.describe()} has no labels yet.")
     source, info = study.label_revisions(entry.id)[-1].source, shown.opened.cube.info
-    annotations.export_labels(
-        shown.labels,
-        out,
-        source=source,
-        simulated=info.simulated,
-        pixel_size_um=info.pixel_size_um,
-        overwrite=overwrite,
-    )
+    annotations.export_labels(shown.labels, out, source, info, overwrite=overwrite)
     report(as_json, {"out": out, "source": source}, f"Wrote {out}.")
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hsiscope.cli.console import progress_bar, report
-from hsiscope.cli.options import AsJson, ClassNames, Overwrite
+from hsiscope.cli.options import AsJson, ClassNames, Overwrite, given_classes
 from hsiscope.core.errors import InputError
 from hsiscope.core.notices import RESEARCH_USE
 
@@ -73,11 +73,10 @@ def margin(
     as_json: AsJson = False,
 ) -> None:
     """Measure how close predicted tumor comes to the specimen's edge."""
-    from hsiscope.core.labels import parse_classes
     from hsiscope.margins.wording import distance_rows
     from hsiscope.workflows.margin_cases import measure_file
 
-    case = measure_file(labels, parse_classes(classes) if classes else None, pixel_size_um)
+    case = measure_file(labels, given_classes(classes), pixel_size_um)
     case = _adjusted(case, scheme, threshold)
     lines = margin_lines(case) + ["            Simulated"] * case.source.simulated
     lines += [f"{label:<11} {text}" for label, text in distance_rows(case.margins)]
@@ -105,7 +104,6 @@ def write_reports(
     as_json: AsJson = False,
 ) -> None:
     """Write a one-page PDF for each face, with a PNG and JSON beside it. It shows the ids."""
-    from hsiscope.core.labels import parse_classes
     from hsiscope.workflows.margin_cases import measure_file
     from hsiscope.workflows.reporting import report_faces, report_paths, write_report
 
@@ -125,7 +123,7 @@ def write_reports(
                 progress=progress,
             )
         else:
-            case = measure_file(source, parse_classes(classes) if classes else None, pixel_size_um)
+            case = measure_file(source, given_classes(classes), pixel_size_um)
             case = _adjusted(case, scheme, threshold)
             pdfs = [write_report(case, out, overwrite=overwrite, progress=progress)]
     reports = [{each.suffix[1:]: each for each in report_paths(pdf)} for pdf in pdfs]

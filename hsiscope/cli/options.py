@@ -4,9 +4,12 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
+
+if TYPE_CHECKING:
+    from hsiscope.core.labels import Classes
 
 _CUBE = "What the cube's file lacks"
 
@@ -22,6 +25,12 @@ RigFile = Annotated[Path | None, Option(metavar="FILE", help="A rig file. Defaul
 ProtocolFile = Annotated[
     Path | None, Option(metavar="FILE", help="A saved protocol. Default: 450–900 nm in 5 nm steps.")
 ]
+
+
+def given_classes(text: str | None) -> "Classes | None":
+    from hsiscope.core.labels import parse_classes
+
+    return parse_classes(text) if text else None
 
 
 def _cube_options(

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from hsiscope.cli.console import progress_bar, report
-from hsiscope.cli.options import AsJson, ClassNames, Overwrite, reads_cubes
+from hsiscope.cli.options import AsJson, ClassNames, Overwrite, given_classes, reads_cubes
 from hsiscope.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,7 +36,6 @@ def spectra(
     as_json: AsJson = False,
 ) -> None:
     """Save each class's mean spectrum and spread, over a cube's pixels or a study's patients."""
-    from hsiscope.core.labels import parse_classes
     from hsiscope.formats.files import require_new
     from hsiscope.formats.label_image import read_labels
     from hsiscope.study.study import Study, is_study
@@ -56,7 +55,7 @@ def spectra(
             curves = [point_curve(cube, _parse_pixel(text), colour) for text, colour in chosen]
         else:
             shown = load_for_viewing(data, options)
-            named = parse_classes(classes) if classes else None
+            named = given_classes(classes)
             if found := read_labels(labels, named) if labels else shown.labels:
                 require_fits(found, shown.opened)
             if not (curves := class_curves(shown.opened.cube, found, progress) if found else []):

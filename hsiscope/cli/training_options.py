@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hsiscope.cli.options import given_classes
+
 if TYPE_CHECKING:
     from hsiscope.workflows.opening import OpenOptions
     from hsiscope.workflows.training import Job
@@ -44,11 +46,10 @@ def job_for(
     seed: int,
     site: str | None = None,
 ) -> "Job":
-    from hsiscope.core.labels import parse_classes
     from hsiscope.learning.recipes import parse_changes, recipe_named
     from hsiscope.workflows.datasets import Dataset
     from hsiscope.workflows.training import Job
 
     settings = parse_changes(changes or ()) | ({"quick_bands": bands} if bands else {})
-    dataset = Dataset(data, options, parse_classes(classes) if classes else None, use)
+    dataset = Dataset(data, options, given_classes(classes), use)
     return Job(dataset, recipe_named(recipe, **settings), minutes, seed, site)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hsiscope.cli.console import progress_bar, report
-from hsiscope.cli.options import AsJson, ClassNames, Overwrite, Seed, reads_cubes
+from hsiscope.cli.options import AsJson, ClassNames, Overwrite, Seed, given_classes, reads_cubes
 from hsiscope.cli.training_options import (
     Bands,
     Changes,
@@ -88,11 +88,10 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Compare predicted labels with true ones. Tissue that was not assessed counts as wrong."""
-    from hsiscope.core.labels import parse_classes
     from hsiscope.margins.scores import Scores, figure_text
     from hsiscope.workflows.scoring import score_files
 
-    named = parse_classes(classes) if classes else None
+    named = given_classes(classes)
     scores, simulated = score_files(predicted, truth, named, pixel_size_um, edge_mm)
     tumor = asdict(scores.tumor) if scores.tumor else {each.name: None for each in fields(Scores)}
     values = tumor | {"accuracy": scores.accuracy, "not_assessed": scores.not_assessed}

@@ -57,6 +57,13 @@ def read_text(path: Path) -> str:
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
+def plain_stem(path: Path) -> str:
+    """A folder's name, or a file's without `.hdr`, `.ome.tif` and the like."""
+    if path.is_dir():
+        return path.absolute().name
+    return path.stem[:-4] if path.stem.lower().endswith(".ome") else path.stem
+
+
 def beside(path: Path, names: Sequence[str]) -> list[Path]:
     """Files beside `path` that have one of `names`, with the suffix in either case."""
     paths = [path.parent / name for name in names]
@@ -113,6 +120,8 @@ def require_new(paths: Sequence[Path], overwrite: bool) -> None:
     for path in paths:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give a file name.")
+        if folder := next(filter(Path.is_file, path.parents), None):
+            raise InputError(f"{folder} is a file, so nothing can be saved in it. Give a folder.")
         if path.exists() and not overwrite:
             raise InputError(f"{path} already exists. Choose another name.", _OVERWRITE_HINT)
 

@@ -19,8 +19,12 @@ def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        problems = []
-        for each in error.errors():
+        problems, errors = [], error.errors()
+        # Pydantic also calls a list too short when it has refused the items in it.
+        holders = {each["loc"][:-1] for each in errors}
+        for each in errors:
+            if each["type"] == "too_short" and each["loc"] in holders:
+                continue
             key = ".".join(map(str, each["loc"]))
             if each["type"] == "extra_forbidden":
                 known = ", ".join(f.alias or name for name, f in model.model_fields.items())

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, PngImagePlugin
 
+from hsiscope.core.cube import CubeInfo
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import MAX_CODE, UNLABELLED, Classes, LabelImage
 from hsiscope.formats.files import writing
@@ -71,17 +72,11 @@ def labels_from_outlines(
 
 
 def export_labels(
-    labels: LabelImage,
-    path: Path,
-    *,
-    source: str,
-    simulated: bool,
-    pixel_size_um: float | None = None,
-    overwrite: bool = False,
+    labels: LabelImage, path: Path, source: str, info: CubeInfo, *, overwrite: bool = False
 ) -> None:
     """Write QuPath GeoJSON, a TIFF or a palette PNG, as the name's ending says."""
     suffix = path.suffix.lower()
-    notes = {"source": source, "simulated": simulated, "pixel_size_um": pixel_size_um}
+    notes = {"source": source, "simulated": info.simulated, "pixel_size_um": info.pixel_size_um}
     if suffix not in (*GEOJSON_SUFFIXES, ".tif", ".tiff", ".png"):
         raise InputError(f"Cannot tell a format from {path.name}. Use .geojson, .tif or .png.")
     require_outside_studies([path])

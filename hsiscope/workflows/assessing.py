@@ -12,7 +12,7 @@ from hsiscope.core.errors import ModelError
 from hsiscope.core.prediction import Prediction
 from hsiscope.core.progress import Progress, silent
 from hsiscope.core.stream import Sink, feed_band
-from hsiscope.formats.files import require_new
+from hsiscope.formats.files import plain_stem, require_new
 from hsiscope.formats.prediction_files import LABELS_SUFFIX, prediction_paths, write_prediction
 from hsiscope.learning.model_file import Model, read_model
 from hsiscope.learning.own_normal import NormalReference
@@ -174,11 +174,6 @@ def _patient_of(cubes: Sequence[Path]) -> str | None:
             f"{other}. Assess each patient's on their own."
         )
     return names[0] if names else None
-
-
-def plain_stem(path: Path) -> str:
-    """A file's name without `.hdr`, `.ome.tif` and the like."""
-    return path.stem[:-4] if path.stem.lower().endswith(".ome") else path.stem
 
 
 def distinct_stems(paths: Sequence[Path]) -> list[str]:

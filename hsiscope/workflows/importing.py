@@ -9,7 +9,7 @@ from typing import Any
 from hsiscope.core.errors import InputError, StudyError
 from hsiscope.core.labels import LabelImage
 from hsiscope.core.progress import Progress, silent
-from hsiscope.formats.files import checksum, writing
+from hsiscope.formats.files import checksum, plain_stem, writing
 from hsiscope.formats.ome_tiff import write_raw_ome_tiff
 from hsiscope.formats.source import Source
 from hsiscope.study.entries import MAX_ID_CHARACTERS, ScanEntry, Subject
@@ -93,8 +93,8 @@ def import_cube(
 
 def id_from_name(path: Path) -> str:
     """A file's or a folder's name as a specimen's id."""
-    stem = path.name if path.is_dir() else path.stem.removesuffix(".ome")
-    return "".join(filter(str.isprintable, stem)).strip()[:MAX_ID_CHARACTERS] or "unnamed"
+    stem = "".join(filter(str.isprintable, plain_stem(path)))
+    return stem.strip()[:MAX_ID_CHARACTERS] or "unnamed"
 
 
 def _keep_margin_notes(

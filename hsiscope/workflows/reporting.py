@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hsiscope.core.errors import InputError
 from hsiscope.core.progress import Progress, silent
-from hsiscope.formats.files import require_new, writing
+from hsiscope.formats.files import plain_stem, require_new, writing
 from hsiscope.margins.page import Page
 from hsiscope.spectra.picture import Picture
 from hsiscope.study.entries import id_key
@@ -33,7 +33,7 @@ def report_name(source: Source) -> str:
     if scan := source.scan:
         parts = [*(each[:16] for each in vars(scan.subject).values()), scan.id]
     else:
-        parts = [re.sub(r"\.(labels|ome)$", "", source.path.stem, flags=re.IGNORECASE)]
+        parts = [plain_stem(source.path).removesuffix(".labels")]
     return "_".join(["margins", *(re.sub(r"\W+", "-", each) for each in parts)])
 
 

@@ -134,3 +134,24 @@ def test_text_that_the_terminal_cannot_encode_is_no_crash(tmp_path, encoding):
         )
         assert done.returncode == 0, done.stderr
         assert b"450" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("report a.tif --out a.tif/reports", r"^a\.tif is a file, so"),
+        ("margin a.tif --scheme 60", r"less than or equal to 50\.$"),
+    ],
+)
+def test_a_mistake_gets_one_message(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    tifffile.imwrite("a.tif", squares())
+    with pytest.raises(InputError, match=message):
+        run(*arguments.split(), *CLASSES, "--pixel-size-um", 100)
+
+
+def test_register_keeps_its_labels_and_its_picture_apart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("a.npy", np.ones((20, 30, 10)))
+    with pytest.raises(InputError, match="a name of its own"):
+        run("register", "a.npy", "s.png", "o.xml", "--out", "b.png", "--check", "./b.png", *BANDS)

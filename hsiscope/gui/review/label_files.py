@@ -53,12 +53,12 @@ def export_labels(parent: QWidget, session: Session, editor: LabelEditor) -> Non
     if not (editor.open and session.shown):
         return
     labels, source = editor.open.history.labels, str(editor.open.history.provenance)
-    simulated = session.shown.opened.cube.info.simulated
+    info = session.shown.opened.cube.info
 
     def write(path: Path) -> None:
         from hsiscope.workflows import annotations
 
-        annotations.export_labels(labels, path, source=source, simulated=simulated, overwrite=True)
+        annotations.export_labels(labels, path, source, info, overwrite=True)
 
     save_file(parent, session, "the labels", _EXPORTS, write)
 
