@@ -16,7 +16,14 @@ from PySide6.QtWidgets import (
 
 from hsiscope.core.labels import Classes
 from hsiscope.gui.widgets import Card, Text, row, tipped, tool_button
-from hsiscope.learning.recipes import MOST_QUICK_BANDS, RECIPES, Recipe, recipe_named
+from hsiscope.learning.recipes import (
+    DEFAULT,
+    MOST_QUICK_BANDS,
+    RECIPES,
+    LinearRecipe,
+    Recipe,
+    recipe_named,
+)
 from hsiscope.study.entries import ScanEntry
 
 _CHECKED, _UNCHECKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
@@ -94,7 +101,7 @@ class ClassCard(Card):
 
     def __init__(self) -> None:
         super().__init__("Classes", 2)
-        self.tree = _tree(5, "The classes to train on, and the name that each goes by")
+        self.tree = _tree(4, "The classes to train on, and the name that each goes by")
         self.tree.setColumnCount(2)
         self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.tree.setRootIsDecorated(False)
@@ -133,7 +140,7 @@ class ClassCard(Card):
 class RecipeCard(Card):
     def __init__(self) -> None:
         super().__init__("Recipe", 3)
-        self.names = tipped(QComboBox(), "The papers' full-size recipes take hours without a GPU")
+        self.names = tipped(QComboBox(), "How the model is made")
         self.names.addItems(list(RECIPES))
         self.minutes = tipped(QSpinBox(maximum=10_000, suffix=" min"), "The most time to take")
         self.minutes.setSpecialValueText("No limit")
@@ -144,7 +151,20 @@ class RecipeCard(Card):
         form.addRow("Method", self.names)
         form.addRow("Time", row(self.minutes, self.quick, stretch=self.minutes))
         form.addRow("Site", self.site)
-        self.add(form)
+        self.about = Text(tone="muted")
+        self.add(form, self.about)
+        self.names.currentTextChanged.connect(self._describe)
+        self._describe(self.names.currentText())
+
+    def _describe(self, name: str) -> None:
+        if name == DEFAULT:
+            self.about.setText("Recommended.")
+        elif isinstance(RECIPES[name], LinearRecipe):
+            self.about.setText("A linear baseline, and the quickest.")
+        elif name.endswith("-reduced"):
+            self.about.setText("A published network, made small enough for a CPU.")
+        else:
+            self.about.setText("A published network. Hours to days without a GPU.")
 
     @property
     def recipe(self) -> Recipe:

@@ -11,7 +11,7 @@ from hsiscope.learning.run import CurvePoint
 
 
 class Curves(QWidget):
-    """Each member of the model has a colour of its own."""
+    """Each member of the model has a colour of its own. Hidden until there is a point."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -23,14 +23,17 @@ class Curves(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         for plot in self._plots:
             layout.addWidget(plot)
+        self.hide()
 
     def clear(self) -> None:
         self.points.clear()
         self._lines.clear()
         for plot in self._plots:
             plot.clear()
+        self.hide()
 
     def add(self, point: CurvePoint) -> None:
+        self.show()
         if point.member not in self._lines:
             colour = theme.SERIES[point.member % len(theme.SERIES)]
             pen = pyqtgraph.mkPen(colour, width=2)

@@ -53,8 +53,7 @@ class ModelTable(FigureTable):
         self.cards = cards
         for path, card in cards.items():
             item = self.add_row(_cells(path, card))
-            if path == active:
-                item.setIcon(0, theme.icon("check", theme.GOOD))
+            item.setIcon(0, theme.icon("check", theme.GOOD if path == active else "transparent"))
             if path == chosen:
                 self.setCurrentItem(item)
 
