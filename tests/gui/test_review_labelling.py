@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 from PySide6.QtCore import Qt
 
 from hsiscope.core.errors import InputError
@@ -39,7 +40,7 @@ class Desk:
         self.user.until(
             lambda: self.review.editor.open and not self.review.editor.open.saves_pending
         )
-        return tifffile.imread(self.study.scan(self.scan.id).labels)
+        return tifffile.imread(self.study.label_revisions(self.scan.id)[-1].path)
 
     def source(self):
         self.saved()
@@ -125,7 +126,7 @@ def test_classes_and_files(user, desk, tmp_path):
     desk.page.toolbox.buttons["brush"].click()
     drag(desk.image, (50, 50))
     assert desk.saved()[50, 50] == 4
-    added = read_labels(desk.study.scan(desk.scan.id).labels).classes[-1]
+    added = read_labels(desk.study.label_revisions(desk.scan.id)[-1].path).classes[-1]
     assert (added.name, added.role) == ("<b>carcinoma", "malignant")
 
     user.click(desk.page.history.export_button)
@@ -133,8 +134,11 @@ def test_classes_and_files(user, desk, tmp_path):
     user.until(lambda: (tmp_path / "out.png").exists())
     user.click(desk.page.classes.remove_button)
     assert not desk.saved().any()
+    exported = read_labels(tmp_path / "out.png")
+    assert exported.classes[-1].name == added.name
+    Image.fromarray(exported.codes).save(tmp_path / "bare.png")
     user.click(desk.page.history.import_button)
-    user.pick(tmp_path / "out.png")
+    user.pick(tmp_path / "bare.png")
     dialog = user.dialog(CodesDialog)
     user.type(dialog.field, "4=ink")
     user.click(dialog.accept_button)
