@@ -63,6 +63,7 @@ def main(folder):
     from PySide6.QtWidgets import QApplication
 
     from hsiscope.gui.main_window import MainWindow
+    from hsiscope.gui.margins.workspace import MarginsWorkspace
     from hsiscope.gui.scan.scan_run import ScanRun
     from hsiscope.gui.scan.workspace import ScanWorkspace
     from hsiscope.gui.theme import apply_theme
@@ -78,6 +79,7 @@ def main(folder):
     watch.until(scan.scan_button.isEnabled)
     print(f"references: longest stall {watch.stall_ms:.0f} ms")
 
+    margins = window.workspace(MarginsWorkspace).state
     bands, on_band = [], ScanRun._on_band
     ScanRun._on_band = lambda run, band: (bands.append(band), on_band(run, band))
     scan.piece.setCurrentIndex(scan.piece.findData("resection"))
@@ -87,12 +89,15 @@ def main(folder):
         pressed_s = time.perf_counter()
         application.activeModalWidget().defaultButton().click()
         drawn_s = watch.until(lambda: image.overlay.image is not None)
-        during_ms = watch.stall_ms
+        stalls_ms = [watch.stall_ms]
+        measured_s = watch.until(lambda: margins.sheet)
+        stalls_ms.append(watch.stall_ms)
         watch.until(lambda: scan.result.text() and scan.scan_button.isEnabled())
         print(
             f"scan: first band {bands[-91].read_at_s - pressed_s:.2f} s after Scan, "
             f"overlay {drawn_s - bands[-1].read_at_s:.2f} s after the last band, "
-            f"longest stall {max(during_ms, watch.stall_ms):.0f} ms"
+            f"margin {measured_s - bands[-1].read_at_s:.2f} s after it, "
+            f"longest stall {max(*stalls_ms, watch.stall_ms):.0f} ms"
         )
 
     shown, started_s = session.shown, time.perf_counter()
