@@ -133,7 +133,7 @@ class FileActions(QObject):
             sized = replace(options, pixel_size_um=size_um or None)
 
             def work(progress: Progress) -> tuple[Study, ScanEntry]:
-                study = self._study_for(cubes[paths[0]].simulated)
+                study = self._study_for(simulated)
                 for path, info in cubes.items():
                     subject = Subject(**{"specimen": id_from_name(path), **ids})
                     own = options if info.pixel_size_um else sized
@@ -148,7 +148,9 @@ class FileActions(QObject):
             session.run_task("Importing", work, imported)
 
         what = paths[0].name if len(paths) == 1 else f"{len(paths)} cubes"
-        texts = ("Import", f"Copy {what} into the study. The original stays as it is.", "Import")
+        simulated = cubes[paths[0]].simulated
+        about = f"Copy {what} into {self._folder_for(simulated).name}. The original stays as it is."
+        texts = ("Import", about, "Import")
         fields, blanks = (
             {"patient": "", "specimen": "", "face": "1"},
             {"specimen": "the file's name"},
@@ -187,11 +189,15 @@ class FileActions(QObject):
         choose_folder(self._window, "Choose the folder to watch", chosen, self._last_folder())
 
     def _study_for(self, simulated: bool) -> Study:
-        """The open one. The simulator's own study gives way to the default for real tissue."""
+        study, folder = self._session.study, self._folder_for(simulated)
+        return study if study and study.folder == folder else Study.open_or_create(folder)
+
+    def _folder_for(self, simulated: bool) -> Path:
+        """The open study's. The simulator's own study gives way to the default for real tissue."""
         study = self._session.study
         if study is None or (study.folder == default_study(True) and not simulated):
-            return Study.open_or_create(default_study(simulated))
-        return study
+            return default_study(simulated)
+        return study.folder
 
     def _last_folder(self) -> Path:
         return self._session.preferences.path("folder") or Path.home()

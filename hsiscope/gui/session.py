@@ -183,5 +183,5 @@ class Session(QObject):
             if entry:
                 self.update_shown(self.shown.path, scan=entry)
             elif not self.is_camera_busy:
-                self.show(None)
+                self._set_shown(None)  # a cube that is being opened in its place goes on
         self.study_changed.emit()

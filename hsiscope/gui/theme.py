@@ -1,8 +1,9 @@
 """Colours, icons and the style sheet."""
 
 import qtawesome
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QColor, QIcon, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QWidget
 
 CANVAS = "#0d0f12"
 WINDOW = "#16191e"
@@ -62,9 +63,9 @@ QCheckBox::indicator:unchecked, QAbstractItemView::indicator:unchecked {{
     border: 1px solid {DISABLED}; border-radius: 2px; width: 12px; height: 12px;
 }}
 QComboBox, QAbstractSpinBox {{ min-height: 24px; }}
-QCheckBox::indicator:unchecked {{ border: 1px solid {DISABLED}; width: 12px; height: 12px; }}
 QAbstractSpinBox QLineEdit, QComboBox QLineEdit {{ border: none; padding: 0; }}
 QTreeView, QListView, QTableView {{ background: {PANEL}; border: none; outline: none; }}
+QComboBox QListView {{ background: {RAISED}; border: 1px solid {DISABLED}; }}
 QTreeView::item {{ padding: 3px 0; }}
 QProgressBar {{ background: {RAISED}; border: none; border-radius: 3px; max-height: 6px; }}
 QProgressBar::chunk {{ background: {ACCENT}; border-radius: 3px; }}
@@ -91,9 +92,18 @@ def apply_theme(application: QApplication) -> None:
             palette.setColor(each, QColor(colour))
     for each in (role.WindowText, role.Text, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(DISABLED))
+    for each in (role.Highlight, role.Accent):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(LINE))
     application.setStyle("Fusion")
     application.setPalette(palette)
     application.setStyleSheet(_STYLE)
+    application.focusChanged.connect(_select_stand_in)
+
+
+def _select_stand_in(_: QWidget | None, focused: QWidget | None) -> None:
+    """Digits typed after a word such as "unknown" in a number's field would be swallowed."""
+    if isinstance(focused, QAbstractSpinBox) and focused.text() == focused.specialValueText():
+        QTimer.singleShot(0, focused, focused.selectAll)  # once the click has placed the cursor
 
 
 def icon(name: str, colour: str = TEXT) -> QIcon:

@@ -102,6 +102,15 @@ def test_a_few_clicks_orient_the_result_and_one_reports_it(user, desk):
     assert values["status"] == desk.saved().margins.status == "under 3 mm"
 
 
+def test_a_direction_is_taken_from_the_specimen_and_not_from_a_crumb(user, desk):
+    crumbed = desk.field.disc(NORMAL, 0.8, 6.2, 2).prediction()
+    desk.window.session.update_shown(desk.scan.path, prediction=crumbed)
+    user.until(lambda: "Pieces" in desk.margins.measure_card.figures.text())
+    user.click(desk.margins.orientation_card.direction_button)
+    desk.drag((6, 0))
+    desk.reads("anterior edge")
+
+
 def test_the_ruler_the_bare_tissue_and_the_threshold(user, desk):
     panel, card = desk.margins.panel, desk.margins.measure_card
     user.click(panel.ruler_button)

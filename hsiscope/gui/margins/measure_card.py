@@ -26,13 +26,15 @@ class MeasureCard(Card):
         tipped(self.slider, "The probability from which tissue counts as tumor")
         self.slider.valueChanged.connect(lambda percent: state.set_threshold(percent / 100))
         self.threshold_text, self.figures = Text(wrap=False), Text()
+        #: Goes below every button, which would otherwise move whenever the figures change.
+        self.figures_card = Card("Figures")
+        self.figures_card.add(self.figures)
         self.reset_button = tool_button(
             "restore", "Back to the model's own threshold", lambda: state.set_threshold(None)
         )
         self.add(
             row(self.scheme, self.scheme_button, stretch=self.scheme),
             row(self.threshold_text, self.slider, self.reset_button, stretch=self.slider),
-            self.figures,
         )
         state.changed.connect(self._refresh)
         self._refresh()
@@ -59,6 +61,7 @@ class MeasureCard(Card):
         rows = distance_rows(case.margins) if case else []
         shown = [f"{label}: {text}" for label, text in rows if label not in ("Closest", "Scheme")]
         self.figures.say("\n".join(shown))
+        self.figures_card.setHidden(not shown)
         self.set_done(bool(case and case.margins.perimeter))
 
     def _edit_scheme(self) -> None:

@@ -1,7 +1,6 @@
 """Recording how the specimen lies, in clicks on the picture."""
 
-import math
-
+import numpy as np
 from PySide6.QtWidgets import QComboBox, QGridLayout
 
 from hsiscope.core.errors import InputError
@@ -20,6 +19,7 @@ from hsiscope.margins.orientation import (
 
 _FACES = ("mucosal", "deep", "section 1", "section 2", *OPPOSITES)
 _MARKERS = ("long suture", "short suture", "double suture", "tag 1", "tag 2", "tag 3")
+_CRUMB_SHARE = 0.1
 
 
 class OrientationCard(Card):
@@ -31,6 +31,7 @@ class OrientationCard(Card):
         self.undo_button.setShortcut("Ctrl+Z")
         self.details_button = button("Site, side and inks…", None, self._edit_details)
         self.face = name_box(["", *_FACES], "The face or cut section towards the camera")
+        self.face.lineEdit().setPlaceholderText("The one towards the camera")  # type: ignore[union-attr]
         self.face.activated.connect(self._set_face)
         self.face.lineEdit().editingFinished.connect(self._set_face)  # type: ignore[union-attr]
         self.direction = tipped(QComboBox(), "An anatomical direction")
@@ -110,8 +111,10 @@ class OrientationCard(Card):
         centre: Point = (image.height() / 2, image.width() / 2)
         if perimeter:
             outline = perimeter.outline
-            pieces = [each.number for each in sheet.case.margins.pieces]
-            centre = min(map(outline.centre, pieces), key=lambda each: math.dist(each, path[-1]))
+            # Seen from a crumb that happens to lie near the click, it could be in any direction.
+            is_large = outline.areas_mm2 >= _CRUMB_SHARE * outline.areas_mm2.max()
+            among = np.flatnonzero(is_large[outline.piece])
+            centre = outline.centre(outline.piece[among[outline.nearest(path[-1], among)]])
         bearing_deg = round(float(bearings_deg(centre, path[-1])), 1)
         orientation = self._state.notes.orientation
         self._state.edit(

@@ -49,6 +49,7 @@ class StripView(QWidget):
                 stroke(painter, styles[index], [line], unit_px)
             elif index == len(styles):
                 painter.fillRect(swatch, "white")
+                painter.setRenderHint(QPainter.RenderHint.NonCosmeticBrushPatterns)
                 painter.fillRect(swatch, QBrush(QColor("black"), Qt.BrushStyle.BDiagPattern))
             else:
                 blend = QLinearGradient(swatch.topLeft(), swatch.topRight())

@@ -35,6 +35,7 @@ class MarginsWorkspace(Workspace):
         for card in (self.orientation_card, self.measure_card, self.pathologist_card):
             self.steps.addWidget(card)
         self.steps.addWidget(self._output_card())
+        self.steps.addWidget(self.measure_card.figures_card)
         self.state.left.connect(self._forget)
         self.state.changed.connect(self._refresh)
         self.model.changed.connect(self._refresh)

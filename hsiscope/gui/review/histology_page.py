@@ -46,7 +46,7 @@ class HistologyPage(Page):
         )
         self._matched_slide, self._awaits_picture = "", False
         self.slide_image = ImageView()
-        self.slide_image.placeholder = "The slide goes here."
+        self.slide_image.placeholder = "Press Slide… to open one."
         self.slide_image.has_scale_bar = False
         self.slide_image.overlay.setOpacity(0.5)
         self.viewer.add_companion(self.slide_image)
@@ -105,7 +105,8 @@ class HistologyPage(Page):
         restyle(self.accept_button, "primary", True)
         self.transfer_card = Card("Transfer", 3)
         self.transfer_card.add(row(Text("Unlabelled beside outlines", wrap=False), None, self.band))
-        self.transfer_card.add(self.accept_button)
+        self.lacking = Text()
+        self.transfer_card.add(self.lacking, self.accept_button)
         for card in (needs_study, self.files, self.align_card, self.transfer_card):
             self.cards.addWidget(card)
 
@@ -189,6 +190,10 @@ class HistologyPage(Page):
         for each in (self.look, self.band):
             each.setEnabled(self.alignment is not None)
         has_classes = any(self.files.form.mapped.values())
+        lacks = "Say above which class each outline is." * (not has_classes)
+        if self.files.outlines is None:
+            lacks = "Open the slide's outlines."
+        self.lacking.say(lacks if self.alignment else "", "caution")
         can_save = kept is not None and not kept.study.is_read_only
         self.accept_button.setEnabled(self.transfer is not None and has_classes and can_save)
 
