@@ -94,7 +94,8 @@ def record_scan(
         fate = f"{kept} of {runner.shape[0]} bands were kept as an incomplete scan."
         fate = "The scan is complete." if writer.complete else fate
         if not kept:
-            path.unlink()
+            with suppress(OSError):
+                path.unlink()
         elif isinstance(error, HsiscopeError):
             error.args = (f"{error} {fate}",)
         else:

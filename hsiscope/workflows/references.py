@@ -1,6 +1,7 @@
 """Capturing, checking and finding dark and white references."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -63,7 +64,8 @@ def capture_references(
         _take_dark(runner, dark_path, info, whites, progress)
     except BaseException as error:
         for path in (dark_path, white_path):
-            path.unlink(missing_ok=True)
+            with suppress(OSError):  # absent, or on Windows still open
+                path.unlink()
         if isinstance(error, CalibrationError):
             study.refuse_references(conditions, str(error))
         raise
