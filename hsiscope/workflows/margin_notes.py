@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -17,6 +18,7 @@ from hsiscope.study.entries import Note, ScanEntry, id_key
 from hsiscope.study.study import Study
 
 FORMAT_VERSION = 1
+_CORRECTED = "corrected prediction"
 SCHEME_FILE = "margin-scheme.toml"
 
 
@@ -110,10 +112,19 @@ def _save_review(study: Study, scan: ScanEntry, review: Review | None) -> None:
     """None withdraws the last one, which stays in the study's history."""
     stored = _StoredReview.model_validate(review or {}, from_attributes=True)
     if review and review.labels:
-        # A source goes into label exports, so the name stays in the note below.
-        study.add_labels(scan.id, review.labels, "corrected prediction")
-        stored.labels_file = study.label_revisions(scan.id)[-1].path.name
+        stored.labels_file = _save_correction(study, scan, review.labels).name
     _add(study, scan, "outline review", stored)
+
+
+def _save_correction(study: Study, scan: ScanEntry, labels: LabelImage) -> Path:
+    """It is mostly the model's own work, so it never displaces other labels from training."""
+    earlier = study.label_revisions(scan.id)[-1] if study.scan(scan.id).labels else None
+    # A source goes into label exports, so the pathologist's name stays out of it.
+    study.add_labels(scan.id, labels, _CORRECTED)
+    path = study.label_revisions(scan.id)[-1].path
+    if earlier and earlier.source != _CORRECTED:
+        study.add_labels(scan.id, read_labels(earlier.path), earlier.source)
+    return path
 
 
 def _load_review(study: Study, scan: ScanEntry) -> Review | None:

@@ -36,10 +36,17 @@ def write_cube(folder, step, repeats):
             plane = plane + np.sqrt(plane) * 0.01 / step * rng.standard_normal(plane.shape)
             file.write((plane.clip(0, 6) * 1e4).astype("<u2").tobytes() * repeats)
     fields = {
-        "lines": len(plane) * repeats, "samples": plane.shape[1], "bands": 91, "data type": 12,
-        "interleave": "bsq", "byte order": 0, "reflectance scale factor": 1e4,
-        "wavelength": list(WAVELENGTHS_NM), "wavelength units": "nm",
-        "hsiscope simulated": True, "hsiscope pixel size um": 25 * step,
+        "lines": len(plane) * repeats,
+        "samples": plane.shape[1],
+        "bands": 91,
+        "data type": 12,
+        "interleave": "bsq",
+        "byte order": 0,
+        "reflectance scale factor": 1e4,
+        "wavelength": list(WAVELENGTHS_NM),
+        "wavelength units": "nm",
+        "hsiscope simulated": True,
+        "hsiscope pixel size um": 25 * step,
     }
     spectral.envi.write_envi_header(folder / "cube.hdr", fields)
     return folder / "cube.hdr"

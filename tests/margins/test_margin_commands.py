@@ -152,7 +152,9 @@ def test_a_correction_is_a_signed_revision_and_the_prediction_stays(phantom_stud
     case = changed(phantom_study, scan, review=review)
     assert (case.margins.closest_mm, case.margins.closest.hour) == (0, 9)
     assert case.review_text.startswith("Outline corrected by A. Name, 20")
-    _, revision = phantom_study.label_revisions(scan.id)
+    truth, revision, _ = phantom_study.label_revisions(scan.id)
+    trained_on = read_labels(phantom_study.scan(scan.id).labels)
+    np.testing.assert_array_equal(trained_on.codes, read_labels(truth.path).codes)
     assert revision.source == "corrected prediction"
     np.testing.assert_array_equal(read_labels(revision.path).codes == 1, field.codes == 1)
     assert run("margin", prediction)["status"] == "1-5 mm"

@@ -4,9 +4,9 @@ import csv
 from dataclasses import replace
 from importlib.resources import files
 
-import mat73
 import numpy as np
 import ome_types
+import pymatreader
 import pytest
 import scipy.io
 import spectral
@@ -116,7 +116,7 @@ def test_envi_with_its_classification(shown, tmp_path):
     assert load_for_viewing(tmp_path / "o.img").opened.cube.info == shown.opened.cube.info
 
 
-@pytest.mark.parametrize(("limit", "load"), [(10**9, scipy.io.loadmat), (0, mat73.loadmat)])
+@pytest.mark.parametrize(("limit", "load"), [(10**9, scipy.io.loadmat), (0, pymatreader.read_mat)])
 def test_matlab_in_both_versions(shown, tmp_path, monkeypatch, limit, load):
     monkeypatch.setattr(matlab, "_LARGEST_V5_BYTES", limit)
     export_shown(shown, tmp_path / "o.mat")

@@ -318,7 +318,7 @@ def _is_same(one: Subject, other: Subject) -> bool:
 def _describe(protocol: Protocol) -> str:
     parts = [describe_bands(protocol.wavelengths_nm)]
     parts += [f"{protocol.exposure_ms} ms"] * bool(protocol.exposure_ms)
-    parts += [f"binned {protocol.binning} × {protocol.binning}"] * (protocol.binning > 1)
+    parts += [f"binned\u00a0{protocol.binning}×{protocol.binning}"] * (protocol.binning > 1)
     parts += ["part of the field"] * bool(protocol.region)
     parts += [f"{protocol.frames} frames"] * (protocol.frames > 1)
     return ", ".join(parts)

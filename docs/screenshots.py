@@ -1,0 +1,69 @@
+"""Take the manual's screenshots again, from the real window on the simulator.
+
+python docs/screenshots.py
+"""
+
+import os
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QTabBar
+
+from hsiscope.gui.main_window import MainWindow
+from hsiscope.gui.margins.workspace import MarginsWorkspace
+from hsiscope.gui.review.workspace import ReviewWorkspace
+from hsiscope.gui.scan.workspace import ScanWorkspace
+from hsiscope.gui.theme import apply_theme
+
+IMAGES = Path(__file__).parent / "images"
+PIECES = [("Demo 1", "margin"), ("Demo 2", "margin"), ("Demo 3", "resection")]
+
+
+def wait_for(condition):
+    while not condition():
+        QTest.qWait(50)
+
+
+def save(window, name):
+    QTest.qWait(2500)
+    path = IMAGES / f"{name}.png"
+    window.grab().save(str(path))
+    Image.open(path).convert("RGB").save(path, optimize=True)
+
+
+def main():
+    application = QApplication([])
+    apply_theme(application)
+    window = MainWindow()
+    window.resize(1366, 768)
+    window.show()
+    scan, viewer = window.workspace(ScanWorkspace), window.viewer
+    wait_for(lambda: scan.references_button.isEnabled() and window.model.card)
+    scan.references_button.click()
+    for count, (patient, piece) in enumerate(PIECES, 1):
+        wait_for(scan.scan_button.isEnabled)
+        scan.patient.setText(patient)
+        scan.specimen.setText(piece.capitalize())
+        scan.piece.setCurrentIndex(scan.piece.findData(piece))
+        scan.scan_button.click()
+        application.activeModalWidget().defaultButton().click()
+        wait_for(lambda count=count: len(window.session.scans) == count and scan.result.text())
+    for pixel in ((520, 700), (400, 420)):
+        viewer.toggle_pin(pixel)
+    window.statusBar().clearMessage()
+    save(window, "scan")
+    window.turn_to(MarginsWorkspace)
+    save(window, "margins")
+    window.turn_to(ReviewWorkspace)
+    window.workspace(ReviewWorkspace).findChild(QTabBar).setCurrentIndex(2)
+    save(window, "review")
+    window.close_now()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["HSISCOPE_HOME"] = home
+        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+        main()
