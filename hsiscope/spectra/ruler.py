@@ -9,7 +9,8 @@ from scipy import fft, ndimage, optimize
 from hsiscope.core.errors import CalibrationError
 
 _FEWEST_TICKS = 8
-_LEAST_PROMINENCE = 25.0
+# How far above its neighbours a peak must stand: to be considered, and to be believed.
+_LEAST_NARROWNESS, _LEAST_PROMINENCE = 3.0, 12.0
 
 
 def tick_step_px(frame: NDArray[Any]) -> NDArray[np.float64]:
@@ -21,18 +22,24 @@ def tick_step_px(frame: NDArray[Any]) -> NDArray[np.float64]:
     down, right = np.meshgrid(*map(fft.fftfreq, image.shape), indexing="ij")
     frequency = np.hypot(down, right)
     # Ticks repeat, so their peak is narrow along its own direction. A lone edge gives a ridge.
-    beside = np.maximum(*(_along(strength, down, right, bins) for bins in (-4, 4)))
-    is_peak = (strength == ndimage.maximum_filter(strength, 5, mode="wrap")) & (
-        (frequency * max(image.shape) >= _FEWEST_TICKS) & (strength > _LEAST_PROMINENCE * beside)
+    beside = np.maximum(
+        *(
+            np.median([_along(strength, down, right, side * bins) for bins in (3, 5, 7)], axis=0)
+            for side in (-1, 1)
+        )
     )
-    if not is_peak.any() or strength[is_peak].max() < 0.1 * strength.max():
+    is_peak = (strength == ndimage.maximum_filter(strength, 5, mode="wrap")) & (
+        (frequency * max(image.shape) >= _FEWEST_TICKS) & (strength > _LEAST_NARROWNESS * beside)
+    )
+    # Thin ticks have harmonics nearly as strong as the spacing itself, but at higher frequencies.
+    is_strong = is_peak & (strength > 0.6 * strength[is_peak].max(initial=0))
+    first = np.argmin(np.where(is_strong, frequency, np.inf))
+    least = max(_LEAST_PROMINENCE * beside.flat[first], 0.1 * strength.max())
+    if not (is_strong.any() and strength.flat[first] > least):
         raise CalibrationError(
             f"No ruler was found. Lay one flat in the field, in focus at the specimen's height, "
             f"with at least {_FEWEST_TICKS} ticks showing."
         )
-    # Thin ticks have harmonics nearly as strong as the spacing itself, but at higher frequencies.
-    is_strong = is_peak & (strength > 0.6 * strength[is_peak].max())
-    first = np.argmin(np.where(is_strong, frequency, np.inf))
     rows, cols = (np.arange(size) for size in image.shape)
 
     def weakness(at: NDArray[np.float64]) -> float:

@@ -203,7 +203,10 @@ class Study:
         self.journal.append("scan_judged", {"scan": scan_id, "quality": quality.to_json()})
 
     def add_labels(self, scan_id: str, labels: LabelImage, source: str) -> None:
-        """Save a new revision of a scan's labels. Earlier ones stay. A blank one unlabels it."""
+        """Save a new revision of a scan's labels. Earlier ones stay. A blank one unlabels it.
+
+        `source` goes into exports, so it is the program's own wording and never typed text.
+        """
         path = self._new_layer_path("labels", scan_id)
         with writing(path) as (draft,):
             write_label_tiff(draft, labels, {"source": source, "simulated": self.simulated})

@@ -155,7 +155,7 @@ def test_no_marker_survives_in_any_export_model_or_validation_table(
         write_envi(tmp_path / f"{name}.hdr", values, nm=cube.info.wavelengths_nm[::15], **vendor)
         ids = f"--patient {MARK}{number // 2} --specimen {MARK}s{number} --face {MARK}f"
         run(f"import {name}.hdr --study {folder} {ids} --reflectance")
-        study.add_labels(study.scans()[-1].id, read_labels(source.labels), f"drawn by {MARK}")
+        study.add_labels(study.scans()[-1].id, read_labels(source.labels), "drawn")
     scan = study.scans()[2]
     labels = read_labels(scan.labels)
     study.add_prediction(scan.id, prediction_from(labels, simulated=False))
