@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from PIL import Image
-from PySide6.QtTest import QTest
+from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication, QTabBar
 
 from hsiscope.gui.main_window import MainWindow
@@ -18,16 +18,22 @@ from hsiscope.gui.scan.workspace import ScanWorkspace
 from hsiscope.gui.theme import apply_theme
 
 IMAGES = Path(__file__).parent / "images"
-PIECES = [("Demo 1", "margin"), ("Demo 2", "margin"), ("Demo 3", "resection")]
+PIECES = [("Demo 1", "margin"), ("Demo 2", "margin"), ("Demo 9", "resection")]
+
+
+def pause(duration_ms):
+    loop = QEventLoop()
+    QTimer.singleShot(duration_ms, loop.quit)
+    loop.exec()
 
 
 def wait_for(condition):
     while not condition():
-        QTest.qWait(50)
+        pause(50)
 
 
 def save(window, name):
-    QTest.qWait(2500)
+    pause(4000)
     path = IMAGES / f"{name}.png"
     window.grab().save(str(path))
     Image.open(path).convert("RGB").save(path, optimize=True)
