@@ -2,9 +2,11 @@
 
 import hashlib
 import math
+import mmap
 import os
 import secrets
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -103,6 +105,15 @@ def checksum(path: Path) -> str:
     with path.open("rb") as file:
         digest: Any = xxhash.xxh3_128
         return str(hashlib.file_digest(file, digest).hexdigest())
+
+
+def release_pages(array: NDArray[Any]) -> None:
+    """Stop counting a mapped file against this process. It stays readable, and in the cache."""
+    owner: Any = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap) and sys.platform != "win32":
+        owner.madvise(mmap.MADV_DONTNEED)
 
 
 def require_version(found: object, newest: int) -> None:

@@ -12,7 +12,7 @@ from hsiscope.core.errors import ModelError
 from hsiscope.core.prediction import Prediction
 from hsiscope.core.progress import Progress, silent
 from hsiscope.core.stream import Sink, feed_band
-from hsiscope.formats.files import plain_stem, require_new
+from hsiscope.formats.files import plain_stem, release_pages, require_new
 from hsiscope.formats.prediction_files import LABELS_SUFFIX, prediction_paths, write_prediction
 from hsiscope.learning.model_file import Model, read_model
 from hsiscope.learning.own_normal import NormalReference
@@ -77,6 +77,8 @@ class LiveAssessment:
         if self._judge:
             self._judge.look_at(self.bands_added)
         self.bands_added += 1
+        for source in self.opened.sources:
+            release_pages(source.cube.stored)
 
     def quality(self) -> Quality | None:
         """None for an uncalibrated sweep, and for one that has not delivered every band."""
