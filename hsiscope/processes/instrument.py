@@ -111,7 +111,7 @@ class InstrumentService:
         )
 
     def scan(
-        self, folder: Path, protocol: Protocol, subject: Subject, phantom: Phantom, calibrated: bool
+        self, folder: Path, protocol: Protocol, subject: Subject, phantom: Phantom
     ) -> Recorded:
         """Emits `Committed` for each band."""
         runner = self._runner(protocol)
@@ -120,7 +120,6 @@ class InstrumentService:
             runner,
             Study.open_or_create(folder),
             subject,
-            calibrated=calibrated,
             truth=truth.labels if truth else None,
             on_band=self._link.emit,
         )

@@ -40,11 +40,11 @@ class ScanRun(QObject):
         self._is_whole = self._is_analysis_broken = False
         self._lane = session.new_lane()
 
-    def start(self, subject: Subject, phantom: Phantom, calibrated: bool) -> None:
+    def start(self, subject: Subject, phantom: Phantom) -> None:
         self._bench.run(
             "scan",
             "scan",
-            *(self._folder, self._bench.protocol, subject, phantom, calibrated),
+            *(self._folder, self._bench.protocol, subject, phantom),
             event=self._on_band,
             done=self._on_sweep_ended,
             failed=self._on_sweep_ended,

@@ -276,7 +276,7 @@ class ScanWorkspace(Workspace):
         run.ended.connect(self._show_result)
         self._runs += 1
         self.result.say("")
-        run.start(subject, self._phantom(), calibrated=True)
+        run.start(subject, self._phantom())
 
     def _show_progress(self, step: str, fraction: float) -> None:
         if self.bench.task == "references":
