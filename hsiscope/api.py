@@ -16,13 +16,13 @@ from hsiscope.core.errors import HsiscopeError
 from hsiscope.core.labels import Classes, parse_classes
 from hsiscope.core.prediction import Prediction
 from hsiscope.spectra.picture import Picture, pseudo_rgb
-from hsiscope.workflows.opening import OpenOptions, open_file
+from hsiscope.workflows.files.opening import OpenOptions, open_file
 
 if TYPE_CHECKING:
     from hsiscope.learning.inference import Predictor
     from hsiscope.learning.model_card import ModelCard
     from hsiscope.study.study import Study
-    from hsiscope.workflows.scanning import ScanResult
+    from hsiscope.workflows.scans.scanning import ScanResult
 
 __all__ = [
     "Cube",
@@ -63,8 +63,8 @@ def simulate(
     folder: File, patients: int, *, seed: int = 0, protocol: File | None = None
 ) -> "Study":
     """Make a study of labelled phantoms."""
-    from hsiscope.workflows.scan_job import SweepChoice
-    from hsiscope.workflows.simulating import simulate_study
+    from hsiscope.workflows.scans.scan_job import SweepChoice
+    from hsiscope.workflows.scans.simulating import simulate_study
 
     settings = SweepChoice(protocol=_path(protocol)).settings()
     return simulate_study(Path(folder), patients, seed=seed, protocol=settings)
@@ -89,7 +89,7 @@ def scan(
     """
     from hsiscope.acquisition.devices import nobody_to_ask
     from hsiscope.study.entries import Subject
-    from hsiscope.workflows.scan_job import ScanJob, SweepChoice, run_scan_job
+    from hsiscope.workflows.scans.scan_job import ScanJob, SweepChoice, run_scan_job
 
     sweep, subject = SweepChoice(_path(rig), _path(protocol)), Subject(patient, specimen, face)
     job = ScanJob(Path(study), subject, sweep, _path(model), _path(normal))
@@ -110,8 +110,8 @@ def train(
 ) -> "ModelCard":
     """Train on a study or a CSV, write the model, and return what its file says of it."""
     from hsiscope.learning.recipes import recipe_named
-    from hsiscope.workflows.datasets import Dataset
-    from hsiscope.workflows.training import Job, train_model
+    from hsiscope.workflows.models.datasets import Dataset
+    from hsiscope.workflows.models.training import Job, train_model
 
     dataset = Dataset(Path(data), _options(lacking), _classes(classes))
     job = Job(dataset, recipe_named(recipe), minutes, seed, site)
@@ -120,7 +120,7 @@ def train(
 
 def load_model(path: File) -> "Predictor":
     """A model file, or "demo", ready for `predict(cube)` and `normal_reference(cube)`."""
-    from hsiscope.workflows.assessing import load_predictor
+    from hsiscope.workflows.models.assessing import load_predictor
 
     return load_predictor(Path(path))
 
@@ -129,7 +129,7 @@ def margin(
     source: File | Prediction, *, classes: str | None = None, pixel_size_um: float | None = None
 ) -> dict[str, Any]:
     """Measure a prediction, a scan or a label image, giving the JSON of `hsiscope margin`."""
-    from hsiscope.workflows.margin_cases import Source, measure, measure_file
+    from hsiscope.workflows.margins.cases import Source, measure, measure_file
 
     if isinstance(source, Prediction):
         size_um = pixel_size_um or source.pixel_size_um
@@ -150,8 +150,8 @@ def export(
     **lacking: Any,
 ) -> list[Path]:
     """Write a cube with its labels, margins and prediction (its own, unless one is given)."""
-    from hsiscope.workflows.releasing import ExportOptions, export_shown
-    from hsiscope.workflows.viewing import load_for_viewing
+    from hsiscope.workflows.files.releasing import ExportOptions, export_shown
+    from hsiscope.workflows.files.viewing import load_for_viewing
 
     shown = load_for_viewing(Path(path), _options(lacking))
     shown = replace(shown, prediction=prediction or shown.prediction)

@@ -10,7 +10,7 @@ from hsiscope.acquisition.protocol import Protocol
 from hsiscope.acquisition.rig import Rig
 from hsiscope.acquisition.runner import SweepRunner
 from hsiscope.study.study import Study
-from hsiscope.workflows.simulating import simulate_study
+from hsiscope.workflows.scans.simulating import simulate_study
 from tests.bench import FEW_BANDS, rig_with
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")

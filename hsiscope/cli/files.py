@@ -12,7 +12,7 @@ from hsiscope.core.errors import InputError
 
 if TYPE_CHECKING:
     from hsiscope.core.labels import LabelImage
-    from hsiscope.workflows.opening import OpenedCube, OpenOptions
+    from hsiscope.workflows.files.opening import OpenedCube, OpenOptions
 
 app = typer.Typer()
 
@@ -33,7 +33,7 @@ def info(
     """Describe a cube."""
     from hsiscope.core.cube import describe_shape
     from hsiscope.core.wavelengths import describe_bands
-    from hsiscope.workflows.opening import open_file
+    from hsiscope.workflows.files.opening import open_file
 
     opened = open_file(cube, options)
     about, (bands, rows, cols) = opened.cube.info, opened.cube.shape
@@ -105,13 +105,13 @@ def export(
     Exports are de-identified unless --identified is given.
     """
     from hsiscope.study.study import Study, is_study
-    from hsiscope.workflows.releasing import ExportOptions, export_shown
-    from hsiscope.workflows.viewing import load_for_viewing
+    from hsiscope.workflows.files.releasing import ExportOptions, export_shown
+    from hsiscope.workflows.files.viewing import load_for_viewing
 
     how = ExportOptions(raw, identified, overwrite)
     privacy = "identified" if identified else "de-identified"
     if is_study(cube):
-        from hsiscope.workflows.training_set import export_training_set
+        from hsiscope.workflows.files.training_set import export_training_set
 
         if labels or options != type(options)():
             raise InputError("A study's scans have their own labels, references and wavelengths.")

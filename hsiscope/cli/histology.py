@@ -12,8 +12,8 @@ from hsiscope.core.errors import InputError
 
 if TYPE_CHECKING:
     from hsiscope.study.study import Study
-    from hsiscope.workflows.opening import OpenOptions
-    from hsiscope.workflows.viewing import Shown
+    from hsiscope.workflows.files.opening import OpenOptions
+    from hsiscope.workflows.files.viewing import Shown
 
 app = typer.Typer()
 labels_app = typer.Typer(help="Import, export and restore a scan's labels.", no_args_is_help=True)
@@ -70,9 +70,9 @@ def register(
     from hsiscope.histology.outlining import read_outlines
     from hsiscope.histology.slide import read_slide
     from hsiscope.spectra.picture import pseudo_rgb
-    from hsiscope.workflows.annotations import export_labels, map_classes, parse_class_map
-    from hsiscope.workflows.registering import NOTE_TOPIC, SlideMatch
-    from hsiscope.workflows.viewing import load_for_viewing
+    from hsiscope.workflows.files.viewing import load_for_viewing
+    from hsiscope.workflows.review.annotations import export_labels, map_classes, parse_class_map
+    from hsiscope.workflows.review.registering import NOTE_TOPIC, SlideMatch
 
     shown = load_for_viewing(cube, options)
     info, classes = shown.opened.cube.info, (shown.labels and shown.labels.classes)
@@ -101,7 +101,7 @@ def register(
         study.add_note(scan_id, NOTE_TOPIC, made.note)
         out = study.scan(scan_id).labels
     if check:
-        from hsiscope.workflows.plotting import save_picture
+        from hsiscope.workflows.review.plotting import save_picture
 
         board = checkerboard(picture, alignment.on_cube, _CHECK_SQUARES)
         save_picture(board, "The slide on the specimen", check, info.simulated, overwrite)
@@ -155,9 +155,9 @@ def import_labels(
     """Make GeoJSON, ImageScope XML or a label image the scan's labels."""
     from hsiscope.formats.label_image import read_labels
     from hsiscope.histology.outlining import holds_outlines, read_outlines
-    from hsiscope.workflows.annotations import labels_from_outlines, parse_class_map
-    from hsiscope.workflows.labelling import IMPORTED, latest_labels
-    from hsiscope.workflows.viewing import load_for_viewing, require_fits
+    from hsiscope.workflows.files.viewing import load_for_viewing, require_fits
+    from hsiscope.workflows.review.annotations import labels_from_outlines, parse_class_map
+    from hsiscope.workflows.review.labelling import IMPORTED, latest_labels
 
     shown = load_for_viewing(scan)
     study, scan_id = _study_to_label(shown, overwrite)
@@ -182,9 +182,9 @@ def export_labels(
     as_json: AsJson = False,
 ) -> None:
     """Write the scan's labels as QuPath GeoJSON or as a label image."""
-    from hsiscope.workflows import annotations
-    from hsiscope.workflows.labelling import study_of
-    from hsiscope.workflows.viewing import load_for_viewing
+    from hsiscope.workflows.files.viewing import load_for_viewing
+    from hsiscope.workflows.review import annotations
+    from hsiscope.workflows.review.labelling import study_of
 
     shown = load_for_viewing(scan)
     study, entry = study_of(shown)
@@ -198,8 +198,8 @@ def export_labels(
 @labels_app.command()
 def history(scan: Scan, as_json: AsJson = False) -> None:
     """List every revision of the scan's labels."""
-    from hsiscope.workflows.labelling import study_of
-    from hsiscope.workflows.viewing import load_for_viewing
+    from hsiscope.workflows.files.viewing import load_for_viewing
+    from hsiscope.workflows.review.labelling import study_of
 
     study, entry = study_of(load_for_viewing(scan))
     revisions = list(enumerate(study.label_revisions(entry.id), 1))
@@ -218,8 +218,8 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Save an earlier revision again as the newest. Nothing is deleted."""
-    from hsiscope.workflows.labelling import restore_labels, study_of
-    from hsiscope.workflows.viewing import load_for_viewing
+    from hsiscope.workflows.files.viewing import load_for_viewing
+    from hsiscope.workflows.review.labelling import restore_labels, study_of
 
     study, entry = study_of(load_for_viewing(scan))
     labels, provenance = restore_labels(study, entry.id, number)
@@ -228,7 +228,7 @@ def restore(
 
 
 def _study_to_label(shown: "Shown", overwrite: bool) -> "tuple[Study, str]":
-    from hsiscope.workflows.labelling import study_of
+    from hsiscope.workflows.review.labelling import study_of
 
     study, entry = study_of(shown)
     if shown.labels and shown.labels.codes.any() and not overwrite:

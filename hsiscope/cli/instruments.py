@@ -46,7 +46,7 @@ def scan(
 ) -> None:
     """Sweep a specimen into a study, and assess it."""
     from hsiscope.study.entries import Subject
-    from hsiscope.workflows.scan_job import ScanJob, SweepChoice, run_scan_job
+    from hsiscope.workflows.scans.scan_job import ScanJob, SweepChoice, run_scan_job
 
     sweep = SweepChoice(rig, protocol, wavelengths, exposure_ms)
     job = ScanJob(study, Subject(patient, specimen, face), sweep, model, normal, not uncalibrated)
@@ -90,8 +90,8 @@ def references(
 ) -> None:
     """Capture and check the dark and white that a study's next scans will use."""
     from hsiscope.study.study import Study
-    from hsiscope.workflows.references import capture_references
-    from hsiscope.workflows.scan_job import SweepChoice
+    from hsiscope.workflows.scans.references import capture_references
+    from hsiscope.workflows.scans.scan_job import SweepChoice
 
     sweep = SweepChoice(rig, protocol, wavelengths, exposure_ms)
     with sweep.connected(ask_operator, model) as runner, progress_bar() as progress:
@@ -121,7 +121,7 @@ def doctor(
     """List ports and drivers, test each device of a rig, and save it as a rig file."""
     from hsiscope.acquisition import rig_settings
     from hsiscope.formats.toml_settings import validated
-    from hsiscope.workflows.rig_checks import check_devices, serial_ports
+    from hsiscope.workflows.scans.rig_checks import check_devices, serial_ports
 
     chosen = {
         "filter": [_device("filter", each) for each in filters or ()],
@@ -157,7 +157,7 @@ def doctor(
 
 
 def _device(kind: "Kind", text: str) -> "DeviceChoice":
-    from hsiscope.workflows.rig_checks import choice_from_text
+    from hsiscope.workflows.scans.rig_checks import choice_from_text
 
     driver, *settings = (part.strip() for part in text.split(","))
     if unreadable := [each for each in settings if "=" not in each]:
@@ -178,8 +178,8 @@ def calibrate(
 ) -> None:
     """Measure pixel size on a ruler, or band-to-band image shift on a target."""
     from hsiscope.acquisition.rig_settings import write_rig
-    from hsiscope.workflows import rig_calibration
-    from hsiscope.workflows.scan_job import SweepChoice
+    from hsiscope.workflows.scans import rig_calibration
+    from hsiscope.workflows.scans.scan_job import SweepChoice
 
     measured: dict[str, object]
     with SweepChoice(rig, protocol).connected(ask_operator) as runner, progress_bar() as progress:
@@ -211,8 +211,8 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Make a study of labelled phantoms: a tumor, a normal and a margin piece for each patient."""
-    from hsiscope.workflows.scan_job import SweepChoice
-    from hsiscope.workflows.simulating import PIECES, simulate_study
+    from hsiscope.workflows.scans.scan_job import SweepChoice
+    from hsiscope.workflows.scans.simulating import PIECES, simulate_study
 
     with progress_bar() as progress:
         study = simulate_study(

@@ -12,7 +12,7 @@ from hsiscope.core.errors import InputError
 from hsiscope.core.notices import RESEARCH_USE
 
 if TYPE_CHECKING:
-    from hsiscope.workflows.margin_cases import Case
+    from hsiscope.workflows.margins.cases import Case
 
 app = typer.Typer()
 
@@ -35,7 +35,7 @@ Threshold = Annotated[
 
 def _adjusted(case: "Case", scheme: str | None, threshold: float | None) -> "Case":
     from hsiscope.margins.scheme import resolve_scheme
-    from hsiscope.workflows.margin_cases import measure
+    from hsiscope.workflows.margins.cases import measure
 
     if threshold is not None and (case.source.prediction is None or case.notes.correction):
         raise InputError(
@@ -74,7 +74,7 @@ def margin(
 ) -> None:
     """Measure how close predicted tumor comes to the specimen's edge."""
     from hsiscope.margins.wording import distance_rows
-    from hsiscope.workflows.margin_cases import measure_file
+    from hsiscope.workflows.margins.cases import measure_file
 
     case = measure_file(labels, given_classes(classes), pixel_size_um)
     case = _adjusted(case, scheme, threshold)
@@ -104,8 +104,8 @@ def write_reports(
     as_json: AsJson = False,
 ) -> None:
     """Write a one-page PDF for each face, with a PNG and JSON beside it. It shows the ids."""
-    from hsiscope.workflows.margin_cases import measure_file
-    from hsiscope.workflows.reporting import report_faces, report_paths, write_report
+    from hsiscope.workflows.margins.cases import measure_file
+    from hsiscope.workflows.margins.reporting import report_faces, report_paths, write_report
 
     if source.is_dir() and (classes or pixel_size_um is not None):
         raise InputError("--classes and --pixel-size-um serve one file, not a whole study.")

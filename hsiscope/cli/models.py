@@ -19,7 +19,7 @@ from hsiscope.cli.training_options import (
 )
 
 if TYPE_CHECKING:
-    from hsiscope.workflows.opening import OpenOptions
+    from hsiscope.workflows.files.opening import OpenOptions
 
 app = typer.Typer()
 
@@ -43,7 +43,7 @@ def train(
 ) -> None:
     """Train a model on labelled cubes. If interrupted, the same command resumes."""
     from hsiscope.core.wavelengths import format_wavelengths
-    from hsiscope.workflows.training import band_plot_path, describe_validation, train_model
+    from hsiscope.workflows.models.training import band_plot_path, describe_validation, train_model
 
     job = job_for(data, options, classes, use, recipe, changes, bands, minutes, seed, site)
     with progress_bar() as progress:
@@ -91,7 +91,7 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Classify cubes, writing STEM.labels.tif, STEM.probability.tif and STEM.reasons.tif."""
-    from hsiscope.workflows.assessing import predict_files
+    from hsiscope.workflows.models.assessing import predict_files
 
     with progress_bar() as progress:
         written = predict_files(

@@ -69,7 +69,7 @@ def reads_cubes(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
-        from hsiscope.workflows.opening import OpenOptions
+        from hsiscope.workflows.files.opening import OpenOptions
 
         options = OpenOptions(**{name: arguments.pop(name) for name in added})
         command(options=options, **arguments)

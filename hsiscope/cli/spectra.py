@@ -12,7 +12,7 @@ from hsiscope.cli.options import AsJson, ClassNames, Overwrite, given_classes, r
 from hsiscope.core.errors import InputError
 
 if TYPE_CHECKING:
-    from hsiscope.workflows.opening import OpenOptions
+    from hsiscope.workflows.files.opening import OpenOptions
 
 app = typer.Typer()
 
@@ -39,9 +39,14 @@ def spectra(
     from hsiscope.formats.files import require_new
     from hsiscope.formats.label_image import read_labels
     from hsiscope.study.study import Study, is_study
-    from hsiscope.workflows.curves import POINT_COLOURS, class_curves, point_curve, study_curves
-    from hsiscope.workflows.plotting import save_spectra
-    from hsiscope.workflows.viewing import load_for_viewing, require_fits
+    from hsiscope.workflows.files.viewing import load_for_viewing, require_fits
+    from hsiscope.workflows.review.curves import (
+        POINT_COLOURS,
+        class_curves,
+        point_curve,
+        study_curves,
+    )
+    from hsiscope.workflows.review.plotting import save_spectra
 
     require_new([out], overwrite)
     with progress_bar() as progress:
@@ -84,8 +89,8 @@ def draw_map(
     """Save a map of glare, signal to noise, principal components, spectral angle or blood."""
     from hsiscope.formats.files import require_new
     from hsiscope.spectra.maps import make_map
-    from hsiscope.workflows.opening import open_file
-    from hsiscope.workflows.plotting import save_map
+    from hsiscope.workflows.files.opening import open_file
+    from hsiscope.workflows.review.plotting import save_map
 
     require_new([out], overwrite)
     opened = open_file(cube, options).cube

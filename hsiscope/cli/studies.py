@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from hsiscope.learning.inference import Predictor
     from hsiscope.study.entries import ScanEntry
     from hsiscope.study.study import Study
-    from hsiscope.workflows.opening import OpenOptions
-    from hsiscope.workflows.watching import Arrival
+    from hsiscope.workflows.files.opening import OpenOptions
+    from hsiscope.workflows.files.watching import Arrival
 
 app = typer.Typer()
 corrections = typer.Typer(help="List a study's scans and history; move, trash and restore scans.")
@@ -48,8 +48,8 @@ def import_cubes(
     from hsiscope.cli.files import advice_on, given_labels
     from hsiscope.study.entries import Subject
     from hsiscope.study.study import Study
-    from hsiscope.workflows.importing import id_from_name, import_cube
-    from hsiscope.workflows.opening import open_file
+    from hsiscope.workflows.files.importing import id_from_name, import_cube
+    from hsiscope.workflows.files.opening import open_file
 
     if labels and len(cubes) > 1:
         raise InputError("--labels belongs to one cube. Import labelled cubes one at a time.")
@@ -88,8 +88,8 @@ def watch(
 ) -> None:
     """Import and assess each cube that another program finishes writing, until Ctrl+C."""
     from hsiscope.study.study import Study
-    from hsiscope.workflows.assessing import load_predictor
-    from hsiscope.workflows.watching import FolderWatch
+    from hsiscope.workflows.files.watching import FolderWatch
+    from hsiscope.workflows.models.assessing import load_predictor
 
     predictor = load_predictor(model) if model else None
     into = Study.open_or_create(study)
@@ -109,7 +109,7 @@ def watch(
 
 
 def _deal_with(arrival: "Arrival", study: "Study", predictor: "Predictor | None") -> dict[str, Any]:
-    from hsiscope.workflows.watching import assess_imported, outcome_of
+    from hsiscope.workflows.files.watching import assess_imported, outcome_of
 
     scan, problem, margins = arrival.scan, arrival.problem, None
     text = (

@@ -8,8 +8,8 @@ import typer
 from hsiscope.cli.options import given_classes
 
 if TYPE_CHECKING:
-    from hsiscope.workflows.opening import OpenOptions
-    from hsiscope.workflows.training import Job
+    from hsiscope.workflows.files.opening import OpenOptions
+    from hsiscope.workflows.models.training import Job
 
 Data = Annotated[
     Path, typer.Argument(metavar="DATA", help="A study, or a CSV of patient,cube,labels.")
@@ -47,8 +47,8 @@ def job_for(
     site: str | None = None,
 ) -> "Job":
     from hsiscope.learning.recipes import parse_changes, recipe_named
-    from hsiscope.workflows.datasets import Dataset
-    from hsiscope.workflows.training import Job
+    from hsiscope.workflows.models.datasets import Dataset
+    from hsiscope.workflows.models.training import Job
 
     settings = parse_changes(changes or ()) | ({"quick_bands": bands} if bands else {})
     dataset = Dataset(data, options, given_classes(classes), use)

@@ -20,8 +20,8 @@ from hsiscope.cli.training_options import (
 )
 
 if TYPE_CHECKING:
-    from hsiscope.workflows.crossval import Outcome
-    from hsiscope.workflows.opening import OpenOptions
+    from hsiscope.workflows.files.opening import OpenOptions
+    from hsiscope.workflows.models.crossval import Outcome
 
 app = typer.Typer()
 
@@ -59,7 +59,7 @@ def crossval(
     stopwatch = Stopwatch()
     job = job_for(data, options, classes, use, recipe, changes, bands, minutes, seed)
     baselines = [recipe_named(name) for name in baseline or ()]
-    from hsiscope.workflows.crossval import FILE_NAMES, cross_validate
+    from hsiscope.workflows.models.crossval import FILE_NAMES, cross_validate
 
     with progress_bar() as progress:
         outcome = cross_validate(
@@ -89,7 +89,7 @@ def score(
 ) -> None:
     """Compare predicted labels with true ones. Tissue that was not assessed counts as wrong."""
     from hsiscope.margins.scores import Scores, figure_text
-    from hsiscope.workflows.scoring import score_files
+    from hsiscope.workflows.models.scoring import score_files
 
     named = given_classes(classes)
     scores, simulated = score_files(predicted, truth, named, pixel_size_um, edge_mm)

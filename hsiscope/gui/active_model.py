@@ -15,7 +15,7 @@ from hsiscope.gui.session import Session
 from hsiscope.gui.worker_client import WorkerClient
 from hsiscope.learning.model_card import ModelCard
 from hsiscope.study.entries import id_key
-from hsiscope.workflows.opening import OpenOptions
+from hsiscope.workflows.files.opening import OpenOptions
 from hsiscope_resources import DEMO_MODEL
 
 if TYPE_CHECKING:

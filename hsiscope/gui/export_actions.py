@@ -12,8 +12,8 @@ from hsiscope.core.progress import Progress
 from hsiscope.gui.theme import icon
 from hsiscope.gui.widgets import choose_file, choose_folder
 from hsiscope.gui.workspace import Shared
-from hsiscope.workflows.releasing import ExportOptions, View, export_shown, suggested_name
-from hsiscope.workflows.viewing import Shown
+from hsiscope.workflows.files.releasing import ExportOptions, View, export_shown, suggested_name
+from hsiscope.workflows.files.viewing import Shown
 
 _RAW_KINDS = {"OME-TIFF": "*.ome.tif"}
 _KINDS = {**_RAW_KINDS, "ENVI": "*.hdr", "MATLAB": "*.mat", "The picture as seen": "*.png"}
@@ -60,7 +60,7 @@ class ExportActions(QObject):
 
         def write(folder: Path) -> None:
             def work(progress: Progress) -> None:
-                from hsiscope.workflows.training_set import export_training_set
+                from hsiscope.workflows.files.training_set import export_training_set
 
                 export_training_set(study, folder, options, progress)
 

@@ -22,10 +22,10 @@ from hsiscope.gui.widgets import choose_file, choose_folder
 from hsiscope.gui.workspace import Shared
 from hsiscope.study.entries import ScanEntry, Subject
 from hsiscope.study.study import Study, is_study
-from hsiscope.workflows.importing import id_from_name, import_cube
-from hsiscope.workflows.opening import OpenOptions, open_file
-from hsiscope.workflows.surveying import Survey, survey_cube
-from hsiscope.workflows.watching import FolderWatch
+from hsiscope.workflows.files.importing import id_from_name, import_cube
+from hsiscope.workflows.files.opening import OpenOptions, open_file
+from hsiscope.workflows.files.surveying import Survey, survey_cube
+from hsiscope.workflows.files.watching import FolderWatch
 
 
 class FileActions(QObject):

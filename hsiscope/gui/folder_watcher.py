@@ -11,8 +11,8 @@ from hsiscope.core.progress import Progress
 from hsiscope.gui.widgets import Text, button, row
 from hsiscope.gui.workspace import Shared
 from hsiscope.study.entries import ScanEntry
-from hsiscope.workflows.opening import OpenOptions
-from hsiscope.workflows.watching import Arrival, FolderWatch, outcome_of
+from hsiscope.workflows.files.opening import OpenOptions
+from hsiscope.workflows.files.watching import Arrival, FolderWatch, outcome_of
 
 _POLL_MS = 700
 
@@ -98,7 +98,7 @@ class FolderWatcher(QWidget):
 
     def _measure(self, scan: ScanEntry, prediction: Prediction) -> None:
         def measure(_: Progress) -> str:
-            from hsiscope.workflows.margin_cases import measure_new_scan
+            from hsiscope.workflows.margins.cases import measure_new_scan
 
             return outcome_of(measure_new_scan(scan, prediction))
 

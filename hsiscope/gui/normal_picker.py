@@ -9,7 +9,7 @@ from hsiscope.gui.active_model import ActiveModel
 from hsiscope.gui.session import Session
 from hsiscope.gui.widgets import Text, row, tipped
 from hsiscope.study.entries import id_key
-from hsiscope.workflows.opening import OpenOptions
+from hsiscope.workflows.files.opening import OpenOptions
 
 _TIP = "Tissue of this patient that is known to be normal, for the model to compare with"
 

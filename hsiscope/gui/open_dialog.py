@@ -10,7 +10,7 @@ from hsiscope.core.errors import HsiscopeError, Unstated
 from hsiscope.core.wavelengths import format_wavelengths
 from hsiscope.gui.background import Lane
 from hsiscope.gui.widgets import FormDialog, Text, choose_file, row, tool_button
-from hsiscope.workflows.opening import OpenOptions, open_file, require_usable
+from hsiscope.workflows.files.opening import OpenOptions, open_file, require_usable
 
 CUBE_FILTERS = {
     "Cubes": "*.hdr *.tif *.tiff *.mat *.npy *.im3 *.dat *.raw *.img *.bil *.bip *.bsq",

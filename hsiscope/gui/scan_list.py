@@ -13,7 +13,7 @@ from hsiscope.gui import theme
 from hsiscope.gui.session import Session
 from hsiscope.spectra.picture import Picture
 from hsiscope.study.entries import ScanEntry
-from hsiscope.workflows.viewing import thumbnail
+from hsiscope.workflows.files.viewing import thumbnail
 
 Index = QModelIndex | QPersistentModelIndex
 

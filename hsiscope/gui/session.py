@@ -17,8 +17,8 @@ from hsiscope.gui.preferences import Preferences
 from hsiscope.spectra.picture import pseudo_rgb
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
-from hsiscope.workflows.opening import OpenOptions
-from hsiscope.workflows.viewing import Shown, load_for_viewing
+from hsiscope.workflows.files.opening import OpenOptions
+from hsiscope.workflows.files.viewing import Shown, load_for_viewing
 
 T = TypeVar("T")
 

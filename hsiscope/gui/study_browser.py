@@ -14,7 +14,7 @@ from hsiscope.gui.widgets import Card, Text, row, tipped, tool_button
 from hsiscope.study.entries import ScanEntry, id_key
 from hsiscope.study.pseudonyms import known_pseudonyms
 from hsiscope.study.study import Study
-from hsiscope.workflows.viewing import Shown
+from hsiscope.workflows.files.viewing import Shown
 
 _TRASH = "Trash"
 _FILTERS: dict[str, Callable[[ScanEntry], object]] = {

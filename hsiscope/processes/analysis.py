@@ -17,8 +17,8 @@ from hsiscope.spectra.picture import Picture
 from hsiscope.spectra.quality import Quality
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
-from hsiscope.workflows.assessing import LiveAssessment, load_predictor
-from hsiscope.workflows.opening import OpenOptions, open_file
+from hsiscope.workflows.files.opening import OpenOptions, open_file
+from hsiscope.workflows.models.assessing import LiveAssessment, load_predictor
 from hsiscope.workflows.own_normal import reference_from_scan, scan_in_study
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class AnalysisService:
 
     def file_results(self, folder: Path, scan: ScanEntry) -> None:
         """Save the prediction and the quality verdict of the scan that was followed."""
-        from hsiscope.workflows.scanning import file_results
+        from hsiscope.workflows.scans.scanning import file_results
 
         live, self._live = self._live, None
         last = self._latest if live and live.opened.path == scan.path else None

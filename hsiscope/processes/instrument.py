@@ -20,9 +20,9 @@ from hsiscope.spectra.picture import Picture, exposure_picture, grey_picture
 from hsiscope.spectra.sharpness import focus_score
 from hsiscope.study.entries import ReferenceEntry, Subject
 from hsiscope.study.study import Study, is_study
-from hsiscope.workflows.recording import Recorded, record_scan
-from hsiscope.workflows.references import capture_references, planned_info, usable_references
-from hsiscope.workflows.rig_checks import check_devices
+from hsiscope.workflows.scans.recording import Recorded, record_scan
+from hsiscope.workflows.scans.references import capture_references, planned_info, usable_references
+from hsiscope.workflows.scans.rig_checks import check_devices
 
 LIVE_WAVELENGTH = "live_wavelength_nm"
 
@@ -127,7 +127,7 @@ class InstrumentService:
     def photograph_ruler(self, protocol: Protocol) -> tuple[Picture, NDArray[np.float64] | None]:
         """Its picture, and the step between its ticks if they can be found."""
         from hsiscope.spectra.ruler import tick_step_px
-        from hsiscope.workflows.rig_calibration import photograph_ruler
+        from hsiscope.workflows.scans.rig_calibration import photograph_ruler
 
         frame = photograph_ruler(self._runner(protocol))
         try:
@@ -137,7 +137,7 @@ class InstrumentService:
 
     def measure_band_shifts(self, protocol: Protocol) -> tuple[object, str]:
         """The table for the rig file, and a sentence about it."""
-        from hsiscope.workflows.rig_calibration import describe_shifts, measure_band_shifts
+        from hsiscope.workflows.scans.rig_calibration import describe_shifts, measure_band_shifts
 
         shifts = measure_band_shifts(self._runner(protocol), self._link.progress)
         return shifts, describe_shifts(shifts)

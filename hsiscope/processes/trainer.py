@@ -9,7 +9,7 @@ import psutil
 
 from hsiscope.learning.model_card import ModelCard
 from hsiscope.processes.link import Link
-from hsiscope.workflows.training import Job, train_model
+from hsiscope.workflows.models.training import Job, train_model
 
 #: The control that the window sets while the camera is in use.
 PAUSED = "paused"
@@ -55,7 +55,7 @@ class TrainerService:
         return train_model(job, out, progress=self._progress, on_point=self._link.emit)
 
     def cross_validate(self, job: Job, out: Path) -> Headlines:
-        from hsiscope.workflows.crossval import cross_validate
+        from hsiscope.workflows.models.crossval import cross_validate
 
         findings = cross_validate(job, out, progress=self._progress).findings
         methods = {

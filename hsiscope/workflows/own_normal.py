@@ -12,7 +12,7 @@ from hsiscope.learning.own_normal import NormalReference
 from hsiscope.margins.scores import codes_of, having
 from hsiscope.study.entries import ScanEntry, id_key
 from hsiscope.study.study import Study
-from hsiscope.workflows.opening import OpenOptions, open_file
+from hsiscope.workflows.files.opening import OpenOptions, open_file
 
 if TYPE_CHECKING:
     from hsiscope.learning.inference import Predictor

@@ -17,9 +17,9 @@ import spectral
 
 from hsiscope.core.threads import keep_blas_single_threaded, single_threaded_blas
 from hsiscope.spectra.picture import pseudo_rgb
-from hsiscope.workflows.exporting import export_cube
-from hsiscope.workflows.opening import OpenOptions, open_file
-from hsiscope.workflows.viewing import load_for_viewing
+from hsiscope.workflows.files.exporting import export_cube
+from hsiscope.workflows.files.opening import OpenOptions, open_file
+from hsiscope.workflows.files.viewing import load_for_viewing
 
 BANDS, ROWS, COLS = 91, 1040, 1392
 AXES = {"bsq": (0, 1, 2), "bil": (1, 0, 2), "bip": (1, 2, 0)}
@@ -92,7 +92,7 @@ def compare(folder, interleave):
 
 def whole_job(raw, dark, white):
     """Seconds for each step, and the most memory allocated, which leaves out mapped files."""
-    from hsiscope.workflows.assessing import DEMO, load_predictor
+    from hsiscope.workflows.models.assessing import DEMO, load_predictor
 
     peak, process = [0], psutil.Process()
 

@@ -84,7 +84,7 @@ def through_commands(path, out):
 
 def through_window(path, out, window):
     from hsiscope.gui.margins.workspace import MarginsWorkspace
-    from hsiscope.workflows.releasing import ExportOptions, export_shown
+    from hsiscope.workflows.files.releasing import ExportOptions, export_shown
 
     session, watch, stalls_ms = window.session, Watch(), []
 

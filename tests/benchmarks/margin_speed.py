@@ -13,8 +13,8 @@ from pathlib import Path
 
 from scipy import ndimage
 
-from hsiscope.workflows.assessing import DEMO, load_predictor
-from hsiscope.workflows.margin_cases import Source, measure
+from hsiscope.workflows.margins.cases import Source, measure
+from hsiscope.workflows.models.assessing import DEMO, load_predictor
 from tests.benchmarks.margin_table import scanned_patients
 
 PHANTOMS = 6
@@ -39,7 +39,7 @@ def main():
     from hsiscope.gui.margins.panel import MarginPanel
     from hsiscope.gui.margins.sheet import prepare_sheet
     from hsiscope.spectra.picture import pseudo_rgb
-    from hsiscope.workflows.reporting import write_report
+    from hsiscope.workflows.margins.reporting import write_report
 
     application, panel = QApplication([]), MarginPanel(is_large=True)
     panel.resize(1920, 1080)

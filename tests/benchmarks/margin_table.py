@@ -27,10 +27,10 @@ from hsiscope.margins.result import Finding
 from hsiscope.margins.scheme import DEFAULT_SCHEME
 from hsiscope.spectra.calibration import ReflectanceCube
 from hsiscope.study.study import Study
-from hsiscope.workflows.assessing import DEMO, load_predictor
-from hsiscope.workflows.margin_cases import Source, measure
-from hsiscope.workflows.opening import open_file
-from hsiscope.workflows.references import capture_references
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.margins.cases import Source, measure
+from hsiscope.workflows.models.assessing import DEMO, load_predictor
+from hsiscope.workflows.scans.references import capture_references
 
 SENSOR_PIXEL_MM = 0.025
 MODES = ("Own normal", "No reference")

@@ -28,12 +28,12 @@ from hsiscope.learning.findings import Findings
 from hsiscope.learning.recipes import RECIPES, recipe_named
 from hsiscope.study.entries import Subject
 from hsiscope.study.study import Study, is_study
-from hsiscope.workflows.assessing import load_predictor
-from hsiscope.workflows.datasets import Dataset
-from hsiscope.workflows.opening import open_file
-from hsiscope.workflows.recording import record_scan
-from hsiscope.workflows.simulating import MAX_PATIENTS, ensure_references, simulate_study
-from hsiscope.workflows.training import Job, train_model
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.models.assessing import load_predictor
+from hsiscope.workflows.models.datasets import Dataset
+from hsiscope.workflows.models.training import Job, train_model
+from hsiscope.workflows.scans.recording import record_scan
+from hsiscope.workflows.scans.simulating import MAX_PATIENTS, ensure_references, simulate_study
 from hsiscope_drivers.simulator.phantom import build_specimen
 from hsiscope_drivers.simulator.scene import slices_of
 from tests.learning.foreign import COVERS, covered, disc, under_halogen

@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from hsiscope.workflows.opening import open_file
+from hsiscope.workflows.files.opening import open_file
 
 
 def indian_pines(data):

@@ -30,10 +30,10 @@ from hsiscope.learning.shelf import Shelf
 from hsiscope.learning.training import train
 from hsiscope.study.entries import Subject
 from hsiscope.study.study import Study
-from hsiscope.workflows.assessing import DEMO, load_predictor
-from hsiscope.workflows.opening import open_file
-from hsiscope.workflows.scanning import scan_specimen
-from hsiscope.workflows.simulating import ensure_references
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.models.assessing import DEMO, load_predictor
+from hsiscope.workflows.scans.scanning import scan_specimen
+from hsiscope.workflows.scans.simulating import ensure_references
 
 #: At a stride of 128 pixels, 1040 x 1392 takes 8 x 10 tiles.
 FRAME_TILES = 80

@@ -14,7 +14,7 @@ from hsiscope.core.cube import CubeInfo
 from hsiscope.core.threads import single_threaded_blas
 from hsiscope.histology.pose import NeedsLandmarks
 from hsiscope.histology.slide import Slide
-from hsiscope.workflows.registering import SlideMatch
+from hsiscope.workflows.review.registering import SlideMatch
 from tests.histology.phantom_slides import cut_section, errors_mm, specimen_picture
 
 SEEDS = range(100, 120)

@@ -25,8 +25,8 @@ from hsiscope.gui.theme import apply_theme
 from hsiscope.spectra.regions import region_spectra
 from hsiscope.study.entries import Subject
 from hsiscope.study.study import Study
-from hsiscope.workflows.recording import record_scan
-from hsiscope.workflows.simulating import ensure_references
+from hsiscope.workflows.scans.recording import record_scan
+from hsiscope.workflows.scans.simulating import ensure_references
 from tests.bench import rig_with
 from tests.benchmarks.window import Watch
 from tests.gui.reviewer import LEFT, drag, send

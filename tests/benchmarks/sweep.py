@@ -19,12 +19,12 @@ from hsiscope.acquisition.runner import SweepRunner
 from hsiscope.core.errors import Cancelled
 from hsiscope.study.entries import Subject
 from hsiscope.study.study import Study
-from hsiscope.workflows.assessing import DEMO, load_predictor
-from hsiscope.workflows.opening import open_file
-from hsiscope.workflows.recording import record_scan
-from hsiscope.workflows.references import capture_references
-from hsiscope.workflows.scanning import scan_specimen
-from hsiscope.workflows.simulating import phantom_for
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.models.assessing import DEMO, load_predictor
+from hsiscope.workflows.scans.recording import record_scan
+from hsiscope.workflows.scans.references import capture_references
+from hsiscope.workflows.scans.scanning import scan_specimen
+from hsiscope.workflows.scans.simulating import phantom_for
 from tests.bench import rig_with
 from tests.drivers.rigs import DEMO_CAMERA
 

@@ -67,7 +67,7 @@ def main(folder):
     from hsiscope.gui.scan.scan_run import ScanRun
     from hsiscope.gui.scan.workspace import ScanWorkspace
     from hsiscope.gui.theme import apply_theme
-    from hsiscope.workflows.exporting import export_cube
+    from hsiscope.workflows.files.exporting import export_cube
 
     application, watch = QApplication([]), Watch()
     apply_theme(application)

@@ -20,8 +20,8 @@ from hsiscope.margins.correction import Loop
 from hsiscope.margins.orientation import EdgeMark, Marker, Orientation, SpecimenDetails
 from hsiscope.margins.scheme import Scheme
 from hsiscope.study.study import Study
-from hsiscope.workflows.margin_notes import MarginNotes, Review, save_notes, signed
-from hsiscope.workflows.opening import open_file
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.margins.notes import MarginNotes, Review, save_notes, signed
 from tests.foreign_files import NM, counts, write_envi, write_im3
 from tests.small_studies import LABELS, prediction_from, snapshot
 

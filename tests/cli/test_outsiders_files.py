@@ -18,7 +18,7 @@ from hsiscope.formats.label_image import read_labels
 from hsiscope.formats.qupath import read_qupath
 from hsiscope.study.study import Study
 from hsiscope.study.verification import verify_study
-from hsiscope.workflows.datasets import Dataset, load_examples
+from hsiscope.workflows.models.datasets import Dataset, load_examples
 from tests.small_studies import LABELS, add_scan
 
 CLASSES = ("--classes", "1=background,2=normal,3=tumor")

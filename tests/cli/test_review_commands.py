@@ -14,7 +14,7 @@ from hsiscope.cli.main import app
 from hsiscope.core.errors import HsiscopeError
 from hsiscope.core.labels import LabelClass, LabelImage
 from hsiscope.formats.label_image import read_labels
-from hsiscope.workflows.opening import open_file
+from hsiscope.workflows.files.opening import open_file
 from tests.histology.phantom_slides import section_of
 
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hsiscope.core.errors import CalibrationError, InputError, Unstated
-from hsiscope.workflows.opening import OpenOptions, open_file
-from hsiscope.workflows.viewing import load_for_viewing
+from hsiscope.workflows.files.opening import OpenOptions, open_file
+from hsiscope.workflows.files.viewing import load_for_viewing
 from tests.foreign_files import ENVI_TYPES, NM, counts, write_envi, write_specim
 
 

@@ -16,9 +16,9 @@ from hsiscope.core.labels import STANDARD_CLASSES, LabelImage
 from hsiscope.formats.label_image import read_labels, write_label_tiff
 from hsiscope.formats.manifest import read_manifest
 from hsiscope.formats.wavelength_file import read_wavelength_file
-from hsiscope.workflows.exporting import export_cube
-from hsiscope.workflows.opening import OpenOptions, open_file
-from hsiscope.workflows.viewing import load_for_viewing
+from hsiscope.workflows.files.exporting import export_cube
+from hsiscope.workflows.files.opening import OpenOptions, open_file
+from hsiscope.workflows.files.viewing import load_for_viewing
 from tests.foreign_files import counts, write_envi, write_im3, write_tivita
 
 ROUNDS = int(os.environ.get("HSISCOPE_FUZZ_ROUNDS", "100"))

@@ -8,7 +8,7 @@ from PIL import Image
 
 from hsiscope.core.errors import InputError, Unstated
 from hsiscope.formats import files
-from hsiscope.workflows.opening import OpenOptions, open_file
+from hsiscope.workflows.files.opening import OpenOptions, open_file
 from tests.foreign_files import NM, counts, im3_container, write_im3, write_tivita, write_v73
 
 CUBE = counts()

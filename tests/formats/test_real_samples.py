@@ -9,7 +9,7 @@ from hsiscope.core.errors import CalibrationError, InputError
 from hsiscope.core.labels import parse_classes
 from hsiscope.formats.envi_header import EnviHeader
 from hsiscope.formats.label_image import read_labels
-from hsiscope.workflows.opening import OpenOptions, open_file
+from hsiscope.workflows.files.opening import OpenOptions, open_file
 
 
 @pytest.fixture

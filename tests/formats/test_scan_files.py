@@ -7,7 +7,7 @@ import tifffile
 from hsiscope.core.cube import CubeInfo
 from hsiscope.core.errors import InputError
 from hsiscope.formats.scan_file import ScanWriter
-from hsiscope.workflows.opening import open_file
+from hsiscope.workflows.files.opening import open_file
 from tests.foreign_files import NM, counts
 
 PLANES = counts(level=1).transpose(2, 0, 1)

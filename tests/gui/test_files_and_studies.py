@@ -13,8 +13,8 @@ from hsiscope.gui.history_dialog import TableDialog
 from hsiscope.gui.open_dialog import OpenDialog
 from hsiscope.study.entries import Subject
 from hsiscope.study.pseudonyms import scan_pseudonyms
-from hsiscope.workflows.exporting import export_cube
-from hsiscope.workflows.opening import open_file
+from hsiscope.workflows.files.exporting import export_cube
+from hsiscope.workflows.files.opening import open_file
 from tests.foreign_files import NM, counts, write_envi
 from tests.small_studies import LABELS, add_scan
 

@@ -8,7 +8,7 @@ from hsiscope.gui.margins.dialogs import DetailsDialog, SchemeDialog
 from hsiscope.gui.margins.workspace import MarginsWorkspace
 from hsiscope.gui.scan.workspace import ScanWorkspace
 from hsiscope.margins.wording import figure
-from hsiscope.workflows.margin_cases import measure_file
+from hsiscope.workflows.margins.cases import measure_file
 from tests.bench import SMALL_SWEEP, rig_with
 from tests.margins.margin_shapes import NORMAL, predict_by_hand
 

@@ -4,9 +4,9 @@ from hsiscope.core.labels import parse_classes
 from hsiscope.gui.open_dialog import OpenDialog
 from hsiscope.gui.review.workspace import ReviewWorkspace
 from hsiscope.learning.recipes import recipe_named
-from hsiscope.workflows.datasets import Dataset
-from hsiscope.workflows.opening import OpenOptions
-from hsiscope.workflows.training import Job, train_model
+from hsiscope.workflows.files.opening import OpenOptions
+from hsiscope.workflows.models.datasets import Dataset
+from hsiscope.workflows.models.training import Job, train_model
 from tests.benchmarks.model_real_scenes import squares
 
 

@@ -15,7 +15,7 @@ from hsiscope.gui.review.class_card import ClassDialog
 from hsiscope.gui.review.label_files import CodesDialog
 from hsiscope.gui.review.workspace import ReviewWorkspace
 from hsiscope.study.study import Study
-from hsiscope.workflows.opening import OpenOptions
+from hsiscope.workflows.files.opening import OpenOptions
 from tests.gui.reviewer import drag, open_review
 from tests.spectra.phantom_cubes import strokes
 

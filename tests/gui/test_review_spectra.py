@@ -6,7 +6,7 @@ import tifffile
 from PySide6.QtCore import QRectF, Qt
 from scipy.ndimage import binary_erosion
 
-from hsiscope.workflows.opening import open_file
+from hsiscope.workflows.files.opening import open_file
 from tests.gui.reviewer import drag, open_review
 
 

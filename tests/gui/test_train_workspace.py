@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QDialog, QLabel
 from hsiscope.gui.scan.workspace import ScanWorkspace
 from hsiscope.gui.train.workspace import TrainWorkspace, models_folder
 from hsiscope.learning.model_file import read_model
-from hsiscope.workflows.simulating import simulate_study
+from hsiscope.workflows.scans.simulating import simulate_study
 from tests.bench import FEW_BANDS, rig_with
 
 

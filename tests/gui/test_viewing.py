@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from hsiscope.workflows.opening import OpenOptions, open_file
+from hsiscope.workflows.files.opening import OpenOptions, open_file
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from hsiscope.core.labels import STANDARD_CLASSES
 from hsiscope.histology.outlining import read_outlines
 from hsiscope.histology.pose import NeedsLandmarks
 from hsiscope.histology.slide import Slide
-from hsiscope.workflows.registering import SlideMatch
+from hsiscope.workflows.review.registering import SlideMatch
 from tests.histology.phantom_slides import cut_section, errors_mm, specimen_picture
 
 INFO = CubeInfo(pixel_size_um=25)

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from hsiscope.learning import hardware
-from hsiscope.workflows.assessing import DEMO, load_predictor
-from hsiscope.workflows.simulating import simulate_study
+from hsiscope.workflows.models.assessing import DEMO, load_predictor
+from hsiscope.workflows.scans.simulating import simulate_study
 from tests.bench import SMALL_SWEEP
 from tests.learning.toy import write_cohort
 

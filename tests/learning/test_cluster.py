@@ -9,7 +9,7 @@ import pytest
 import tifffile
 
 from hsiscope.core.errors import InputError
-from hsiscope.workflows.cluster import Cluster, connect, require_private
+from hsiscope.workflows.models.cluster import Cluster, connect, require_private
 from tests.learning.toy import CUBE_OPTIONS, run
 
 distributed = pytest.importorskip("distributed")

@@ -16,10 +16,10 @@ from hsiscope.learning.folds import run_fold
 from hsiscope.learning.recipes import RECIPES
 from hsiscope.learning.shelf import Shelf
 from hsiscope.learning.thumbnails import right_and_wrong
-from hsiscope.workflows import crossval
-from hsiscope.workflows.datasets import Dataset
-from hsiscope.workflows.opening import OpenOptions
-from hsiscope.workflows.training import Job
+from hsiscope.workflows.files.opening import OpenOptions
+from hsiscope.workflows.models import crossval
+from hsiscope.workflows.models.datasets import Dataset
+from hsiscope.workflows.models.training import Job
 from tests.learning.toy import CUBE_OPTIONS, run, toy_cohort, toy_examples, write_cohort
 
 BRIEF = ["--set", "steps=4", "--set", "members=1", "--set", "folds=2", *CUBE_OPTIONS]

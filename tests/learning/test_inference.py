@@ -17,8 +17,8 @@ from hsiscope.formats.label_image import read_labels
 from hsiscope.formats.prediction_files import read_prediction
 from hsiscope.learning.inference import Predictor
 from hsiscope.learning.model_file import Model, read_model
-from hsiscope.workflows.assessing import DEMO, LiveAssessment, predict_files
-from hsiscope.workflows.opening import open_file
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.models.assessing import DEMO, LiveAssessment, predict_files
 from hsiscope.workflows.own_normal import reference_from_scan
 from hsiscope_resources import DEMO_MODEL
 from tests.learning.foreign import COVERS, covered, disc, under_halogen
@@ -37,7 +37,7 @@ def margin(phantoms):
 def test_the_demo_model_is_small_and_its_card_needs_no_torch():
     assert DEMO_MODEL.stat().st_size < 3e6
     code = (
-        "import sys; from hsiscope.workflows.assessing import DEMO, load_model;"
+        "import sys; from hsiscope.workflows.models.assessing import DEMO, load_model;"
         "assert load_model(DEMO).card.takes_normal and 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -21,9 +21,9 @@ from hsiscope.learning.recipes import RECIPES, recipe_named
 from hsiscope.learning.run import Run
 from hsiscope.learning.shelf import Shelf
 from hsiscope.learning.training import train
-from hsiscope.workflows.datasets import Dataset
-from hsiscope.workflows.opening import OpenOptions
-from hsiscope.workflows.training import Job, train_model, unfinished_folder
+from hsiscope.workflows.files.opening import OpenOptions
+from hsiscope.workflows.models.datasets import Dataset
+from hsiscope.workflows.models.training import Job, train_model, unfinished_folder
 from tests.benchmarks.model_real_scenes import indian_pines_accuracy
 from tests.learning.toy import CUBE_OPTIONS, INFO, TELLING_NM, run, toy_cohort, toy_examples
 

@@ -9,7 +9,7 @@ from hsiscope.core.prediction import Prediction, Reason
 from hsiscope.margins.measuring import measure_margins
 from hsiscope.margins.outline import trace_outline
 from hsiscope.margins.tissue_map import TissueMap
-from hsiscope.workflows.opening import open_file
+from hsiscope.workflows.files.opening import open_file
 
 UNASSESSED, BACKGROUND, NORMAL, TUMOR = range(4)
 

@@ -20,10 +20,10 @@ from hsiscope.margins.orientation import EdgeMark, Marker, Orientation, Specimen
 from hsiscope.margins.scheme import Scheme
 from hsiscope.spectra.quality import Quality
 from hsiscope.study.entries import Subject
-from hsiscope.workflows.margin_cases import exportable_margins, measure, measure_file
-from hsiscope.workflows.margin_notes import Review, save_notes, signed
-from hsiscope.workflows.margin_summary import summarise
-from hsiscope.workflows.viewing import load_for_viewing
+from hsiscope.workflows.files.viewing import load_for_viewing
+from hsiscope.workflows.margins.cases import exportable_margins, measure, measure_file
+from hsiscope.workflows.margins.notes import Review, save_notes, signed
+from hsiscope.workflows.margins.summary import summarise
 from tests.margins.margin_shapes import NORMAL, TUMOR, Field, predict_by_hand
 
 CLASSES = ("--classes", "1=background,2=normal,3=tumor")

@@ -28,13 +28,13 @@ from hsiscope.margins.scheme import Scheme
 from hsiscope.spectra.quality import judge_scan
 from hsiscope.study.entries import Subject
 from hsiscope.study.pseudonyms import scan_pseudonyms
-from hsiscope.workflows.assessing import load_predictor
-from hsiscope.workflows.importing import import_cube
-from hsiscope.workflows.margin_notes import MarginNotes, Review, save_notes, signed
-from hsiscope.workflows.opening import open_file
-from hsiscope.workflows.releasing import record_export
-from hsiscope.workflows.simulating import simulate_study
-from hsiscope.workflows.watching import assess_imported
+from hsiscope.workflows.files.importing import import_cube
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.files.releasing import record_export
+from hsiscope.workflows.files.watching import assess_imported
+from hsiscope.workflows.margins.notes import MarginNotes, Review, save_notes, signed
+from hsiscope.workflows.models.assessing import load_predictor
+from hsiscope.workflows.scans.simulating import simulate_study
 
 PROTOCOL = Protocol(wavelengths_nm="450:900:150", binning=8, reference_frames=1)
 EXPORTS = ("cube.ome.tif", "raw.ome.tif --raw", "envi.hdr", "v5.mat", "v73.mat")

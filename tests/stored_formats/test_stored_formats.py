@@ -16,10 +16,10 @@ from hsiscope.study.audit import audit_trail
 from hsiscope.study.pseudonyms import scan_pseudonyms
 from hsiscope.study.study import Study
 from hsiscope.study.verification import verify_study
-from hsiscope.workflows.assessing import load_predictor
-from hsiscope.workflows.margin_cases import measure, source_of
-from hsiscope.workflows.opening import open_file
-from hsiscope.workflows.viewing import load_for_viewing
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.files.viewing import load_for_viewing
+from hsiscope.workflows.margins.cases import measure, source_of
+from hsiscope.workflows.models.assessing import load_predictor
 
 NM = tuple(range(450, 901, 150))
 

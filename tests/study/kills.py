@@ -15,11 +15,11 @@ from hsiscope.formats.label_image import read_labels
 from hsiscope.study.entries import Subject
 from hsiscope.study.study import Study
 from hsiscope.study.verification import verify_study
-from hsiscope.workflows.opening import open_file
-from hsiscope.workflows.recording import record_scan
-from hsiscope.workflows.releasing import export_shown
-from hsiscope.workflows.simulating import ensure_references, phantom_for
-from hsiscope.workflows.viewing import load_for_viewing
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.files.releasing import export_shown
+from hsiscope.workflows.files.viewing import load_for_viewing
+from hsiscope.workflows.scans.recording import record_scan
+from hsiscope.workflows.scans.simulating import ensure_references, phantom_for
 from tests.bench import FEW_BANDS, rig_with
 
 SUBJECT = Subject("P", "margin")
@@ -84,7 +84,7 @@ def kill_repeatedly(folder, times, seed=0):
     has_server = "forkserver" in multiprocessing.get_all_start_methods()
     context = multiprocessing.get_context("forkserver" if has_server else "spawn")
     if has_server:
-        context.set_forkserver_preload([__name__, "hsiscope.workflows.margin_cases"])
+        context.set_forkserver_preload([__name__, "hsiscope.workflows.margins.cases"])
     Study.open_or_create(folder / "study")
     random, last_steps = np.random.default_rng(seed), Counter()
     for _ in range(times):

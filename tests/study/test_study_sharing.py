@@ -15,8 +15,8 @@ from hsiscope.study import sharing
 from hsiscope.study.entries import Subject
 from hsiscope.study.study import Study
 from hsiscope.study.verification import verify_study
-from hsiscope.workflows.releasing import export_shown
-from hsiscope.workflows.viewing import load_for_viewing
+from hsiscope.workflows.files.releasing import export_shown
+from hsiscope.workflows.files.viewing import load_for_viewing
 from tests.small_studies import LABELS, PLANES, add_scan, snapshot
 
 ROOT = Path(__file__).parents[2]

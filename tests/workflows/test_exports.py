@@ -20,14 +20,14 @@ from hsiscope.formats.label_image import read_labels
 from hsiscope.margins.orientation import EdgeMark, Orientation, SpecimenDetails
 from hsiscope.study.entries import Subject
 from hsiscope.study.study import Study
-from hsiscope.workflows.datasets import Dataset, load_examples
-from hsiscope.workflows.importing import import_cube
-from hsiscope.workflows.margin_cases import exportable_margins, measure, source_of
-from hsiscope.workflows.margin_notes import MarginNotes, save_notes
-from hsiscope.workflows.opening import OpenOptions
-from hsiscope.workflows.releasing import ExportOptions, export_shown
-from hsiscope.workflows.training_set import export_training_set
-from hsiscope.workflows.viewing import load_for_viewing
+from hsiscope.workflows.files.importing import import_cube
+from hsiscope.workflows.files.opening import OpenOptions
+from hsiscope.workflows.files.releasing import ExportOptions, export_shown
+from hsiscope.workflows.files.training_set import export_training_set
+from hsiscope.workflows.files.viewing import load_for_viewing
+from hsiscope.workflows.margins.cases import exportable_margins, measure, source_of
+from hsiscope.workflows.margins.notes import MarginNotes, save_notes
+from hsiscope.workflows.models.datasets import Dataset, load_examples
 from tests.foreign_files import NM, counts, write_envi
 from tests.small_studies import LABELS, add_scan, prediction_from, snapshot
 

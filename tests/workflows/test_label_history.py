@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import STANDARD_CLASSES, LabelImage, parse_classes
-from hsiscope.workflows.labelling import LabelHistory, Provenance, fill_unlabelled
+from hsiscope.workflows.review.labelling import LabelHistory, Provenance, fill_unlabelled
 
 
 def labels(*codes, classes=STANDARD_CLASSES):

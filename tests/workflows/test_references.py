@@ -8,9 +8,9 @@ from hsiscope.acquisition.devices import Phantom, Region
 from hsiscope.acquisition.protocol import Protocol
 from hsiscope.core.errors import CalibrationError, DeviceError, InputError
 from hsiscope.study.entries import Subject
-from hsiscope.workflows.opening import open_file
-from hsiscope.workflows.recording import record_scan
-from hsiscope.workflows.references import capture_references
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.scans.recording import record_scan
+from hsiscope.workflows.scans.references import capture_references
 from hsiscope_drivers.simulator.targets import CHART_PATCHES, Card, Patch
 from tests.bench import FEW_BANDS, bench_of
 

@@ -11,10 +11,10 @@ from hsiscope.core.errors import CalibrationError
 from hsiscope.spectra.ruler import tick_step_px
 from hsiscope.spectra.sharpness import focus_score
 from hsiscope.study.entries import Subject
-from hsiscope.workflows.opening import open_file
-from hsiscope.workflows.references import capture_references
-from hsiscope.workflows.rig_calibration import measure_band_shifts, measure_pixel_size_um
-from hsiscope.workflows.scanning import scan_specimen
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.scans.references import capture_references
+from hsiscope.workflows.scans.rig_calibration import measure_band_shifts, measure_pixel_size_um
+from hsiscope.workflows.scans.scanning import scan_specimen
 from hsiscope_drivers.simulator.targets import CHART_PATCHES, Card, Patch
 from tests.bench import SMALL_SWEEP, bench_of, on_nth_call
 

@@ -16,11 +16,11 @@ from hsiscope.core.errors import DeviceError, ModelError, StudyError
 from hsiscope.formats import scan_file
 from hsiscope.study.entries import Subject
 from hsiscope.study.study import Study
-from hsiscope.workflows.assessing import DEMO, load_predictor
-from hsiscope.workflows.opening import open_file
-from hsiscope.workflows.recording import record_scan
-from hsiscope.workflows.references import capture_references
-from hsiscope.workflows.scanning import scan_specimen
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.models.assessing import DEMO, load_predictor
+from hsiscope.workflows.scans.recording import record_scan
+from hsiscope.workflows.scans.references import capture_references
+from hsiscope.workflows.scans.scanning import scan_specimen
 from tests.bench import SMALL_SWEEP, bench_of, on_nth_call
 
 SUBJECT = Subject("P1", "S1")

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from hsiscope.workflows.opening import open_file
-from hsiscope.workflows.watching import FolderWatch
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.files.watching import FolderWatch
 from tests.foreign_files import counts, write_envi, write_im3, write_specim
 
 

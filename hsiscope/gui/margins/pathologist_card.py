@@ -8,7 +8,7 @@ from hsiscope.gui.margins.tools import Tools
 from hsiscope.gui.widgets import Card, button, confirm, restyle, row, tipped, tool_button
 from hsiscope.margins.correction import Loop
 from hsiscope.margins.orientation import MAX_NAME_CHARACTERS, Point
-from hsiscope.workflows.margin_notes import Review, signed
+from hsiscope.workflows.margins.notes import Review, signed
 
 
 class PathologistCard(Card):

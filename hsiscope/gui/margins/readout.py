@@ -12,7 +12,7 @@ from hsiscope.gui.margins.sheet import Sheet
 from hsiscope.margins.drawing import category_styles
 from hsiscope.margins.result import Finding
 from hsiscope.margins.wording import explanation, figure, place
-from hsiscope.workflows.margin_summary import face_text
+from hsiscope.workflows.margins.summary import face_text
 
 
 class Line(NamedTuple):

@@ -8,8 +8,8 @@ from PySide6.QtGui import QImage, QPainter
 
 from hsiscope.margins.drawing import Drawing, draw_margins, hatching_rgba, probability_rgba
 from hsiscope.spectra.picture import Picture
-from hsiscope.workflows.margin_cases import Case
-from hsiscope.workflows.margin_summary import Summary, View, summary_of
+from hsiscope.workflows.margins.cases import Case
+from hsiscope.workflows.margins.summary import Summary, View, summary_of
 
 
 @dataclass(frozen=True, eq=False)

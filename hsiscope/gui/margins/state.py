@@ -16,10 +16,10 @@ from hsiscope.gui.session import Session
 from hsiscope.margins.wording import headline
 from hsiscope.spectra.picture import pseudo_rgb
 from hsiscope.study.entries import ScanEntry
-from hsiscope.workflows.margin_cases import measure, record_margins, source_of
-from hsiscope.workflows.margin_notes import MarginNotes, save_notes
-from hsiscope.workflows.margin_summary import View, other_views
-from hsiscope.workflows.viewing import Shown, load_for_viewing
+from hsiscope.workflows.files.viewing import Shown, load_for_viewing
+from hsiscope.workflows.margins.cases import measure, record_margins, source_of
+from hsiscope.workflows.margins.notes import MarginNotes, save_notes
+from hsiscope.workflows.margins.summary import View, other_views
 
 
 @dataclass

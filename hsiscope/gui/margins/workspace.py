@@ -15,7 +15,7 @@ from hsiscope.gui.margins.tools import Tools
 from hsiscope.gui.preferences import documents_folder
 from hsiscope.gui.widgets import Card, button, restyle, row
 from hsiscope.gui.workspace import Shared, Workspace
-from hsiscope.workflows.reporting import report_name, save_in_own_process, write_report
+from hsiscope.workflows.margins.reporting import report_name, save_in_own_process, write_report
 
 
 class MarginsWorkspace(Workspace):

@@ -19,7 +19,7 @@ from hsiscope.core.labels import UNLABELLED, Classes, LabelClass, LabelImage, Ro
 from hsiscope.gui.review.editor import LabelEditor
 from hsiscope.gui.review.page import short_list, swatch
 from hsiscope.gui.widgets import Card, FormDialog, button, tool_button
-from hsiscope.workflows.labelling import with_class
+from hsiscope.workflows.review.labelling import with_class
 
 _LONGEST_NAME = 64
 

@@ -14,7 +14,7 @@ from hsiscope.gui.session import Session
 from hsiscope.gui.widgets import Activity, Text, row, tipped
 from hsiscope.spectra.views import Curve
 from hsiscope.study.study import Study
-from hsiscope.workflows.viewing import Shown
+from hsiscope.workflows.files.viewing import Shown
 
 
 class ClassMeans(QWidget):
@@ -92,7 +92,7 @@ class ClassMeans(QWidget):
 
 
 def _of_scan(shown: Shown, is_second: bool, progress: Progress) -> list[Curve]:
-    from hsiscope.workflows.curves import class_curves
+    from hsiscope.workflows.review.curves import class_curves
 
     curves = class_curves(shown.opened.cube, shown.labels, progress) if shown.labels else []
     return [
@@ -101,6 +101,6 @@ def _of_scan(shown: Shown, is_second: bool, progress: Progress) -> list[Curve]:
 
 
 def _of_study(study: Study, progress: Progress) -> list[Curve]:
-    from hsiscope.workflows.curves import study_curves
+    from hsiscope.workflows.review.curves import study_curves
 
     return study_curves(study, progress)

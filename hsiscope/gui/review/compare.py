@@ -18,7 +18,7 @@ from hsiscope.gui.workspace import Shared
 from hsiscope.spectra.overlay import overlay_rgba
 from hsiscope.spectra.picture import Picture, grey_picture, pseudo_rgb
 from hsiscope.spectra.views import are_comparable
-from hsiscope.workflows.viewing import Shown, load_for_viewing
+from hsiscope.workflows.files.viewing import Shown, load_for_viewing
 
 
 class CompareCard(Card):

@@ -13,7 +13,7 @@ from hsiscope.gui.review.page import whole_cube
 from hsiscope.gui.session import Session
 from hsiscope.study.entries import LabelRevision
 from hsiscope.study.study import Study
-from hsiscope.workflows.labelling import (
+from hsiscope.workflows.review.labelling import (
     LabelHistory,
     LabelQueue,
     Provenance,

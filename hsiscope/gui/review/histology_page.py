@@ -24,7 +24,7 @@ from hsiscope.histology.mixing import checkerboard, fade
 from hsiscope.spectra.overlay import overlay_rgba
 
 if TYPE_CHECKING:
-    from hsiscope.workflows.registering import Alignment, SlideMatch, Transfer
+    from hsiscope.workflows.review.registering import Alignment, SlideMatch, Transfer
 
 _LOOKS = ("Outlines", "Checkerboard", "Fade")
 _MOST_SQUARES = 30
@@ -124,7 +124,7 @@ class HistologyPage(Page):
             return
 
         def find(_: Progress) -> "tuple[SlideMatch, str, Points]":
-            from hsiscope.workflows.registering import SlideMatch, saved_landmarks
+            from hsiscope.workflows.review.registering import SlideMatch, saved_landmarks
 
             saved = saved_landmarks(kept.study, kept.scan_id, slide) if kept else np.zeros((0, 4))
             match = SlideMatch(picture, shown.opened.cube.info, slide, outlines)
@@ -205,7 +205,7 @@ class HistologyPage(Page):
         if slide and outlines:
 
             def draw(_: Progress) -> NDArray[np.uint8]:
-                from hsiscope.workflows.registering import outlines_on_slide
+                from hsiscope.workflows.review.registering import outlines_on_slide
 
                 drawn = outlines_on_slide(slide, outlines, classes, mapped)
                 return overlay_rgba(drawn, hatch_unlabelled=False)
@@ -242,7 +242,7 @@ class HistologyPage(Page):
             viewer.set_backdrop(None)
 
     def _accept(self) -> None:
-        from hsiscope.workflows.registering import NOTE_TOPIC
+        from hsiscope.workflows.review.registering import NOTE_TOPIC
 
         def saved() -> None:
             assert transfer

@@ -8,7 +8,7 @@ from hsiscope.gui.review.label_files import LabelImport, export_labels
 from hsiscope.gui.review.page import short_list
 from hsiscope.gui.session import Session
 from hsiscope.gui.widgets import Card, Text, button, row, tool_button
-from hsiscope.workflows.labelling import Provenance, restore_labels
+from hsiscope.workflows.review.labelling import Provenance, restore_labels
 
 
 class HistoryCard(Card):

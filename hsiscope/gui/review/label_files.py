@@ -15,8 +15,8 @@ from hsiscope.gui.review.editor import LabelEditor
 from hsiscope.gui.review.page import pick_file, save_file
 from hsiscope.gui.session import Session
 from hsiscope.gui.widgets import FormDialog, Text, confirm
-from hsiscope.workflows.labelling import IMPORTED, Provenance
-from hsiscope.workflows.viewing import require_fits
+from hsiscope.workflows.files.viewing import require_fits
+from hsiscope.workflows.review.labelling import IMPORTED, Provenance
 
 if TYPE_CHECKING:
     from hsiscope.formats.outlines import Outlines
@@ -56,7 +56,7 @@ def export_labels(parent: QWidget, session: Session, editor: LabelEditor) -> Non
     info = session.shown.opened.cube.info
 
     def write(path: Path) -> None:
-        from hsiscope.workflows import annotations
+        from hsiscope.workflows.review import annotations
 
         annotations.export_labels(labels, path, source, info, overwrite=True)
 
@@ -102,7 +102,7 @@ class LabelImport:
             else:
                 replace_labels(self._parent, self._editor, found, Provenance((IMPORTED,)))
             return
-        from hsiscope.workflows.annotations import labels_from_outlines
+        from hsiscope.workflows.review.annotations import labels_from_outlines
 
         shape, classes = (
             kept.history.labels.codes.shape,

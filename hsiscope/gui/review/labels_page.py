@@ -21,7 +21,7 @@ from hsiscope.gui.viewer.viewer import Preview
 from hsiscope.gui.widgets import Card, Text, row, tipped, tool_button
 from hsiscope.gui.workspace import Shared
 from hsiscope.histology.masks import Mask, polygon_mask
-from hsiscope.workflows.labelling import DRAWN
+from hsiscope.workflows.review.labelling import DRAWN
 
 _BRUSH_SIZES_PX = (1, 2, 3, 5, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192)
 _STROKE_ALPHA = 220

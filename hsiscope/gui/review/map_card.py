@@ -105,7 +105,7 @@ class MapCard(Card):
         made = self.made
 
         def write(path: Path) -> None:
-            from hsiscope.workflows.plotting import save_map
+            from hsiscope.workflows.review.plotting import save_map
 
             if made:
                 save_map(made, path, overwrite=True)

@@ -12,7 +12,7 @@ from hsiscope.gui import theme
 from hsiscope.gui.session import Session
 from hsiscope.gui.widgets import choose_file, tipped
 from hsiscope.gui.workspace import Shared
-from hsiscope.workflows.viewing import Shown
+from hsiscope.workflows.files.viewing import Shown
 
 FIGURE_FILTERS = {"PNG picture": "*.png", "SVG drawing": "*.svg"}
 

@@ -161,8 +161,8 @@ class SpectraPage(Page):
         regions, classes = list(self.regions.items), self.class_means.curves
 
         def write(path: Path) -> None:
-            from hsiscope.workflows.curves import point_curve
-            from hsiscope.workflows.plotting import save_spectra
+            from hsiscope.workflows.review.curves import point_curve
+            from hsiscope.workflows.review.plotting import save_spectra
 
             assert shown
             cube = shown.opened.cube

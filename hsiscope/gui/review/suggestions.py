@@ -14,7 +14,7 @@ from hsiscope.gui.review.page import on_other_cube, whole_cube
 from hsiscope.gui.session import Session
 from hsiscope.gui.widgets import Card, Text, button, row
 from hsiscope.histology.masks import Mask
-from hsiscope.workflows.labelling import fill_unlabelled
+from hsiscope.workflows.review.labelling import fill_unlabelled
 
 if TYPE_CHECKING:
     from hsiscope.spectra.suggesting import QuickClassifier

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit
 from hsiscope.acquisition.rig_settings import DeviceChoice, Kind, driver_names, load_driver
 from hsiscope.core.errors import HsiscopeError
 from hsiscope.gui.widgets import Card, Text, tipped
-from hsiscope.workflows.rig_checks import DeviceReport, choice_from_text, serial_ports
+from hsiscope.workflows.scans.rig_checks import DeviceReport, choice_from_text, serial_ports
 
 NONE = "none"
 

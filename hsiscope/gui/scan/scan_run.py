@@ -13,9 +13,9 @@ from hsiscope.gui.session import Session
 from hsiscope.processes.analysis import BandResult
 from hsiscope.study.entries import ScanEntry, Subject
 from hsiscope.study.study import Study
-from hsiscope.workflows.opening import OpenOptions, open_file
-from hsiscope.workflows.recording import Committed, settle_interrupted
-from hsiscope.workflows.viewing import Shown, load_for_viewing
+from hsiscope.workflows.files.opening import OpenOptions, open_file
+from hsiscope.workflows.files.viewing import Shown, load_for_viewing
+from hsiscope.workflows.scans.recording import Committed, settle_interrupted
 
 
 class ScanRun(QObject):

@@ -31,7 +31,7 @@ from hsiscope.gui.widgets import (
 )
 from hsiscope.gui.workspace import Shared, Workspace
 from hsiscope.study.entries import ScanEntry, Subject, id_key
-from hsiscope.workflows.simulating import phantom_for
+from hsiscope.workflows.scans.simulating import phantom_for
 
 _DEMO_IDS = ("Demo 1", "Piece 1")
 _QUALITY_TONES: dict[str, Tone] = {"good": "good", "doubtful": "caution", "bad": "danger"}

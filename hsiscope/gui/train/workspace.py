@@ -20,8 +20,8 @@ from hsiscope.gui.worker_client import WorkerClient
 from hsiscope.gui.workspace import Shared, Workspace
 from hsiscope.learning.model_card import ModelCard
 from hsiscope.processes.trainer import PAUSED, Headlines
-from hsiscope.workflows.datasets import Dataset, classes_in, is_fit_to_train_on
-from hsiscope.workflows.training import (
+from hsiscope.workflows.models.datasets import Dataset, classes_in, is_fit_to_train_on
+from hsiscope.workflows.models.training import (
     Job,
     describe_validation,
     read_cards,

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QWidget
 from superqt import QElidingLabel
 
 from hsiscope.gui.widgets import Text, Tone, row
-from hsiscope.workflows.viewing import Shown
+from hsiscope.workflows.files.viewing import Shown
 
 _MOST_BADGES = 5
 

@@ -23,7 +23,7 @@ from hsiscope.gui.widgets import Text, Tone, button, row, tool_button
 from hsiscope.processes.instrument import CameraFrame
 from hsiscope.spectra.overlay import overlay_rgba
 from hsiscope.spectra.picture import Picture, grey_picture
-from hsiscope.workflows.viewing import Shown
+from hsiscope.workflows.files.viewing import Shown
 
 Pixel = tuple[int, int]
 

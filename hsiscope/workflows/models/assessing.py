@@ -20,10 +20,10 @@ from hsiscope.spectra.picture import Picture, PseudoRgb
 from hsiscope.spectra.quality import Judge, Quality
 from hsiscope.study.entries import id_key
 from hsiscope.study.study import require_outside_studies
-from hsiscope.workflows.cluster import Cluster, connect, require_private
-from hsiscope.workflows.opening import OpenOptions, open_file
+from hsiscope.workflows.files.opening import OpenOptions, open_file
+from hsiscope.workflows.files.viewing import load_for_viewing
+from hsiscope.workflows.models.cluster import Cluster, connect, require_private
 from hsiscope.workflows.own_normal import reference_from_scan, scan_in_study
-from hsiscope.workflows.viewing import load_for_viewing
 from hsiscope_resources import DEMO_MODEL
 
 if TYPE_CHECKING:

@@ -13,10 +13,10 @@ from hsiscope.core.progress import Progress, silent
 from hsiscope.spectra.quality import Quality, judge_scan
 from hsiscope.study.entries import ScanEntry, Subject
 from hsiscope.study.study import Study
-from hsiscope.workflows.assessing import LiveAssessment
-from hsiscope.workflows.opening import open_file
-from hsiscope.workflows.recording import Committed, record_scan
-from hsiscope.workflows.references import planned_info
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.models.assessing import LiveAssessment
+from hsiscope.workflows.scans.recording import Committed, record_scan
+from hsiscope.workflows.scans.references import planned_info
 
 if TYPE_CHECKING:
     from hsiscope.learning.inference import Predictor

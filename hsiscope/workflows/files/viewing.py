@@ -18,7 +18,7 @@ from hsiscope.spectra.picture import Picture, pseudo_rgb
 from hsiscope.spectra.quality import Quality, judge_scan
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
-from hsiscope.workflows.opening import OpenedCube, OpenOptions, open_file
+from hsiscope.workflows.files.opening import OpenedCube, OpenOptions, open_file
 
 _THUMBNAIL_BANDS = 30
 

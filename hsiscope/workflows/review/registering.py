@@ -21,8 +21,8 @@ from hsiscope.histology.tissue import find_tissue
 from hsiscope.histology.transfer import NOT_DRAWN, pull, transfer_codes
 from hsiscope.spectra.picture import Picture
 from hsiscope.study.study import Study
-from hsiscope.workflows.annotations import ClassMap, map_classes
-from hsiscope.workflows.labelling import Provenance, with_class
+from hsiscope.workflows.review.annotations import ClassMap, map_classes
+from hsiscope.workflows.review.labelling import Provenance, with_class
 
 NOTE_TOPIC = "histology"
 NOTE_VERSION = 1

@@ -24,10 +24,10 @@ from hsiscope.margins.tissue_map import TissueMap
 from hsiscope.spectra.quality import Quality
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
-from hsiscope.workflows.carried_notes import notes_from_json
-from hsiscope.workflows.margin_notes import MarginNotes, Review, load_notes
-from hsiscope.workflows.opening import OpenOptions, open_file
-from hsiscope.workflows.viewing import Shown, load_for_viewing
+from hsiscope.workflows.files.carried_notes import notes_from_json
+from hsiscope.workflows.files.opening import OpenOptions, open_file
+from hsiscope.workflows.files.viewing import Shown, load_for_viewing
+from hsiscope.workflows.margins.notes import MarginNotes, Review, load_notes
 
 _PIXEL_SIZES_UM = (0.1, 10_000)
 

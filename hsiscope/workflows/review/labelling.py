@@ -13,7 +13,7 @@ from hsiscope.core.labels import MAX_CODE, STANDARD_CLASSES, Classes, LabelClass
 from hsiscope.formats.label_image import read_labels
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
-from hsiscope.workflows.viewing import Shown
+from hsiscope.workflows.files.viewing import Shown
 
 T = TypeVar("T")
 

@@ -13,12 +13,12 @@ from hsiscope.formats import capture, envi
 from hsiscope.formats.readers import cubes_in, is_band_folder
 from hsiscope.study.entries import ScanEntry, Subject
 from hsiscope.study.study import Study, is_study
-from hsiscope.workflows.importing import AlreadyImported, id_from_name, import_cube
-from hsiscope.workflows.opening import OpenOptions, open_file, require_usable
+from hsiscope.workflows.files.importing import AlreadyImported, id_from_name, import_cube
+from hsiscope.workflows.files.opening import OpenOptions, open_file, require_usable
 
 if TYPE_CHECKING:
     from hsiscope.learning.inference import Predictor
-    from hsiscope.workflows.margin_cases import Case
+    from hsiscope.workflows.margins.cases import Case
 
 UNASSIGNED = "Unassigned"
 SETTLE_S = 3.0
@@ -114,7 +114,7 @@ class FolderWatch:
 
 def assess_imported(study: Study, scan: ScanEntry, predictor: "Predictor") -> "Case":
     """Save a scan's prediction, and measure its margins as after a sweep."""
-    from hsiscope.workflows.margin_cases import measure_new_scan
+    from hsiscope.workflows.margins.cases import measure_new_scan
 
     prediction = predictor.predict(open_file(scan.path).cube)
     study.add_prediction(scan.id, prediction)

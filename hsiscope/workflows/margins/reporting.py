@@ -15,10 +15,10 @@ from hsiscope.margins.page import Page
 from hsiscope.spectra.picture import Picture
 from hsiscope.study.entries import id_key
 from hsiscope.study.study import Study, require_outside_studies
-from hsiscope.workflows.margin_cases import Case, Source, measure, record_margins, source_of
-from hsiscope.workflows.margin_summary import summarise
-from hsiscope.workflows.report_contents import report_contents
-from hsiscope.workflows.viewing import load_for_viewing
+from hsiscope.workflows.files.viewing import load_for_viewing
+from hsiscope.workflows.margins.cases import Case, Source, measure, record_margins, source_of
+from hsiscope.workflows.margins.report_contents import report_contents
+from hsiscope.workflows.margins.summary import summarise
 
 
 def report_paths(pdf: Path) -> list[Path]:

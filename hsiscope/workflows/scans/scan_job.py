@@ -16,11 +16,11 @@ from hsiscope.formats.toml_settings import validated
 from hsiscope.formats.wavelength_file import resolve_wavelengths
 from hsiscope.study.entries import Subject
 from hsiscope.study.study import Study
-from hsiscope.workflows.assessing import DEMO, load_model, load_predictor
-from hsiscope.workflows.margin_cases import Case, measure_new_scan
+from hsiscope.workflows.margins.cases import Case, measure_new_scan
+from hsiscope.workflows.models.assessing import DEMO, load_model, load_predictor
 from hsiscope.workflows.own_normal import reference_from_scan
-from hsiscope.workflows.scanning import ScanResult, require_model_fits, scan_specimen
-from hsiscope.workflows.simulating import ensure_references, phantom_for
+from hsiscope.workflows.scans.scanning import ScanResult, require_model_fits, scan_specimen
+from hsiscope.workflows.scans.simulating import ensure_references, phantom_for
 
 if TYPE_CHECKING:
     from hsiscope.learning.inference import Predictor

@@ -16,8 +16,8 @@ from hsiscope.core.errors import CalibrationError, StudyError
 from hsiscope.core.progress import Progress, silent
 from hsiscope.study.entries import Subject
 from hsiscope.study.study import Study
-from hsiscope.workflows.recording import record_scan
-from hsiscope.workflows.references import capture_references, usable_references
+from hsiscope.workflows.scans.recording import record_scan
+from hsiscope.workflows.scans.references import capture_references, usable_references
 
 MAX_PATIENTS = 1000
 PIECES: tuple[Piece, ...] = ("tumor", "normal", "margin")

@@ -29,9 +29,9 @@ from hsiscope.learning.training import job_key
 from hsiscope.spectra.colorimetry import covers_visible
 from hsiscope.study.pseudonyms import patient_aliases
 from hsiscope.study.study import require_outside_studies
-from hsiscope.workflows.cluster import Cluster, connect, require_private
-from hsiscope.workflows.datasets import load_examples
-from hsiscope.workflows.training import Job
+from hsiscope.workflows.models.cluster import Cluster, connect, require_private
+from hsiscope.workflows.models.datasets import load_examples
+from hsiscope.workflows.models.training import Job
 
 FILE_NAMES = ("patients.csv", "roc.png", "report.html")
 

@@ -14,8 +14,8 @@ from hsiscope.formats.ome_tiff import write_raw_ome_tiff
 from hsiscope.formats.source import Source
 from hsiscope.study.entries import MAX_ID_CHARACTERS, ScanEntry, Subject
 from hsiscope.study.study import Study
-from hsiscope.workflows.opening import OpenOptions
-from hsiscope.workflows.viewing import load_for_viewing, require_fits
+from hsiscope.workflows.files.opening import OpenOptions
+from hsiscope.workflows.files.viewing import load_for_viewing, require_fits
 
 
 class AlreadyImported(StudyError):
@@ -101,8 +101,8 @@ def _keep_margin_notes(
     study: Study, scan: ScanEntry, carried: Mapping[str, Any], correction: LabelImage | None
 ) -> None:
     """The study's own scheme stays, and so does what it knows of the specimen."""
-    from hsiscope.workflows.carried_notes import notes_from_json
-    from hsiscope.workflows.margin_notes import MarginNotes, load_notes, save_notes
+    from hsiscope.workflows.files.carried_notes import notes_from_json
+    from hsiscope.workflows.margins.notes import MarginNotes, load_notes, save_notes
 
     before, after = load_notes(study, scan), notes_from_json(carried, correction)
     details = after.details if before.details == MarginNotes().details else before.details

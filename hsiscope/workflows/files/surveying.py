@@ -6,7 +6,7 @@ from pathlib import Path
 from hsiscope.core.errors import Unstated
 from hsiscope.formats.readers import likely_references
 from hsiscope.study.study import Study
-from hsiscope.workflows.opening import OpenOptions, open_file
+from hsiscope.workflows.files.opening import OpenOptions, open_file
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from hsiscope.learning.class_choice import ClassChoice
 from hsiscope.learning.examples import Example
 from hsiscope.study.entries import ScanEntry, id_key
 from hsiscope.study.study import Study
-from hsiscope.workflows.opening import OpenOptions, open_file
+from hsiscope.workflows.files.opening import OpenOptions, open_file
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from hsiscope.learning.recipes import DEFAULT, RECIPES, Recipe
 from hsiscope.learning.run import CurvePoint, Run, Stopwatch
 from hsiscope.learning.shelf import Shelf
 from hsiscope.study.study import require_outside_studies
-from hsiscope.workflows.datasets import Dataset, load_examples
+from hsiscope.workflows.models.datasets import Dataset, load_examples
 
 # For the program to start, and to write its result and exit.
 _SPARE_S, _SPARE_SHARE = 1.5, 0.04

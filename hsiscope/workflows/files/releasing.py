@@ -20,8 +20,8 @@ from hsiscope.spectra.picture import Picture, pseudo_rgb
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.pseudonyms import scan_pseudonyms
 from hsiscope.study.study import Study
-from hsiscope.workflows.exporting import checked_outputs, export_cube
-from hsiscope.workflows.viewing import Shown
+from hsiscope.workflows.files.exporting import checked_outputs, export_cube
+from hsiscope.workflows.files.viewing import Shown
 
 _OVERLAY_OPACITY = 0.6
 
@@ -83,9 +83,9 @@ def export_shown(
 
 def annotations_of(shown: Shown, identified: bool) -> Annotations:
     """Its labels, prediction, margins and provenance, and what it takes to measure it again."""
-    from hsiscope.workflows.carried_notes import notes_to_json, without_typed_text
-    from hsiscope.workflows.margin_cases import exportable_margins, source_of
-    from hsiscope.workflows.margin_notes import load_notes
+    from hsiscope.workflows.files.carried_notes import notes_to_json, without_typed_text
+    from hsiscope.workflows.margins.cases import exportable_margins, source_of
+    from hsiscope.workflows.margins.notes import load_notes
 
     layers, source = shown.layers, source_of(shown)
     study, scan = source.study, source.scan

@@ -15,8 +15,8 @@ from hsiscope.spectra.regions import Spectra, class_spectra
 from hsiscope.spectra.views import Curve, are_comparable
 from hsiscope.study.entries import id_key
 from hsiscope.study.study import Study
-from hsiscope.workflows.datasets import is_fit_to_train_on
-from hsiscope.workflows.opening import open_file
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.models.datasets import is_fit_to_train_on
 
 #: Okabe and Ito's colours.
 POINT_COLOURS: tuple[Colour, ...] = ((86, 180, 233), (230, 159, 0), (0, 158, 115), (204, 121, 167))

@@ -20,7 +20,7 @@ from hsiscope.core.progress import Progress, silent
 from hsiscope.formats.scan_file import ScanWriter
 from hsiscope.study.entries import ReferenceEntry
 from hsiscope.study.study import Study
-from hsiscope.workflows.opening import open_file
+from hsiscope.workflows.files.opening import open_file
 
 _SHORTEST_BIAS_MS = 0.01
 

@@ -17,8 +17,8 @@ from hsiscope.core.labels import LabelImage
 from hsiscope.formats.scan_file import ScanWriter
 from hsiscope.study.entries import ReferenceEntry, ScanEntry, Subject
 from hsiscope.study.study import Study
-from hsiscope.workflows.opening import open_file
-from hsiscope.workflows.references import planned_info, usable_references
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.scans.references import planned_info, usable_references
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from hsiscope.formats.table import write_table
 from hsiscope.study.entries import ScanEntry, Subject
 from hsiscope.study.pseudonyms import scan_pseudonyms
 from hsiscope.study.study import Study, require_outside_studies
-from hsiscope.workflows.datasets import is_fit_to_train_on
-from hsiscope.workflows.exporting import write_annotated
-from hsiscope.workflows.releasing import ExportOptions, annotations_of, record_export
-from hsiscope.workflows.viewing import load_for_viewing
+from hsiscope.workflows.files.exporting import write_annotated
+from hsiscope.workflows.files.releasing import ExportOptions, annotations_of, record_export
+from hsiscope.workflows.files.viewing import load_for_viewing
+from hsiscope.workflows.models.datasets import is_fit_to_train_on
 
 TABLE = "training.csv"
 

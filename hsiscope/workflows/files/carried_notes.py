@@ -11,7 +11,7 @@ from hsiscope.margins.correction import Loop
 from hsiscope.margins.orientation import OPPOSITES, Orientation, SpecimenDetails, same_name
 from hsiscope.margins.scheme import DEFAULT_SCHEME, Scheme
 from hsiscope.study.entries import id_key
-from hsiscope.workflows.margin_notes import MarginNotes, Review
+from hsiscope.workflows.margins.notes import MarginNotes, Review
 
 _ANATOMICAL_NAMES = {"", *OPPOSITES, *SpecimenDetails().faces}
 

@@ -11,9 +11,9 @@ from hsiscope.margins.result import Finding
 from hsiscope.margins.wording import headline, millimetres
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
-from hsiscope.workflows.margin_cases import Case, measure, source_of
-from hsiscope.workflows.margin_notes import load_notes, scans_of_specimen
-from hsiscope.workflows.viewing import load_for_viewing
+from hsiscope.workflows.files.viewing import load_for_viewing
+from hsiscope.workflows.margins.cases import Case, measure, source_of
+from hsiscope.workflows.margins.notes import load_notes, scans_of_specimen
 
 _NO_VERDICT = (Finding.NOT_ASSESSED, Finding.NO_TISSUE)
 

@@ -13,9 +13,9 @@ from hsiscope.margins.drawing import draw_margins, hatching_rgba
 from hsiscope.margins.page import Page
 from hsiscope.margins.wording import SCOPE, distance_rows, explanation, headline
 from hsiscope.spectra.picture import Picture, pseudo_rgb
-from hsiscope.workflows.margin_cases import Case
-from hsiscope.workflows.margin_summary import Summary, face_text, summarise
-from hsiscope.workflows.opening import open_file
+from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.margins.cases import Case
+from hsiscope.workflows.margins.summary import Summary, face_text, summarise
 
 _MOST_VIEWS_LISTED = 8
 

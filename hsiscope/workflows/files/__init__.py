@@ -1,0 +1,1 @@
+"""Cubes in and out: opening, showing, importing and exporting."""

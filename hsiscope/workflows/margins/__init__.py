@@ -1,0 +1,1 @@
+"""A scan's margins: measuring, what people record, and the report."""

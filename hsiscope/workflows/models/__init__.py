@@ -1,0 +1,1 @@
+"""Training, validating and applying models."""

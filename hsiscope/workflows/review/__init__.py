@@ -1,0 +1,1 @@
+"""A researcher's work on a cube: spectra, labels and histology."""

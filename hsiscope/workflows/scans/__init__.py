@@ -1,0 +1,1 @@
+"""Taking scans: references, sweeps, the simulator and checks of the rig."""
