@@ -129,11 +129,11 @@ def margin(
     source: File | Prediction, *, classes: str | None = None, pixel_size_um: float | None = None
 ) -> dict[str, Any]:
     """Measure a prediction, a scan or a label image, giving the JSON of `hsiscope margin`."""
-    from hsiscope.workflows.margins.cases import Source, measure, measure_file
+    from hsiscope.workflows.margins.cases import measure, measure_file
+    from hsiscope.workflows.margins.sources import source_of_prediction
 
     if isinstance(source, Prediction):
-        size_um = pixel_size_um or source.pixel_size_um
-        case = measure(Source(Path("prediction"), size_um, source.simulated, source))
+        case = measure(source_of_prediction(source, Path("prediction"), pixel_size_um))
     else:
         case = measure_file(Path(source), _classes(classes), pixel_size_um)
     return case.to_json(with_names=True)

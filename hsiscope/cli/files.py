@@ -104,7 +104,8 @@ def export(
 
     Exports are de-identified unless --identified is given.
     """
-    from hsiscope.study.study import Study, is_study
+    from hsiscope.study.folder import is_study
+    from hsiscope.study.study import Study
     from hsiscope.workflows.files.releasing import ExportOptions, export_shown
     from hsiscope.workflows.files.viewing import load_for_viewing
 

@@ -38,7 +38,8 @@ def spectra(
     """Save each class's mean spectrum and spread, over a cube's pixels or a study's patients."""
     from hsiscope.formats.files import require_new
     from hsiscope.formats.label_image import read_labels
-    from hsiscope.study.study import Study, is_study
+    from hsiscope.study.folder import is_study
+    from hsiscope.study.study import Study
     from hsiscope.workflows.files.viewing import load_for_viewing, require_fits
     from hsiscope.workflows.review.curves import (
         POINT_COLOURS,

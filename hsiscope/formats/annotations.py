@@ -13,6 +13,9 @@ from hsiscope.core.prediction import Prediction
 from hsiscope.formats.files import reading
 from hsiscope.formats.matlab import read_matlab_images
 from hsiscope.formats.ome_tiff import read_ome_images
+from hsiscope.formats.tiff_stack import SUFFIXES
+
+ANNOTATED_SUFFIXES = (*SUFFIXES, ".mat")
 
 
 @dataclass(frozen=True, eq=False)

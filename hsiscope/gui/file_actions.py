@@ -21,7 +21,8 @@ from hsiscope.gui.theme import icon
 from hsiscope.gui.widgets import choose_file, choose_folder
 from hsiscope.gui.workspace import Shared
 from hsiscope.study.entries import ScanEntry, Subject
-from hsiscope.study.study import Study, is_study
+from hsiscope.study.folder import is_study
+from hsiscope.study.study import Study
 from hsiscope.workflows.files.importing import id_from_name, import_cube
 from hsiscope.workflows.files.opening import OpenOptions, open_file
 from hsiscope.workflows.files.surveying import Survey, survey_cube

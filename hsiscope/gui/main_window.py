@@ -31,7 +31,7 @@ from hsiscope.gui.train.workspace import TrainWorkspace
 from hsiscope.gui.viewer.viewer import Viewer
 from hsiscope.gui.widgets import Activity, Text, confirm, named, row, tool_button
 from hsiscope.gui.workspace import Shared, Workspace
-from hsiscope.study.study import is_study
+from hsiscope.study.folder import is_study
 from hsiscope_resources import ICON
 
 WORKSPACES: tuple[type[Workspace], ...] = (

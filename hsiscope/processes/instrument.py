@@ -19,7 +19,8 @@ from hsiscope.processes.link import Link
 from hsiscope.spectra.picture import Picture, exposure_picture, grey_picture
 from hsiscope.spectra.sharpness import focus_score
 from hsiscope.study.entries import ReferenceEntry, Subject
-from hsiscope.study.study import Study, is_study
+from hsiscope.study.folder import is_study
+from hsiscope.study.study import Study
 from hsiscope.workflows.scans.recording import Recorded, record_scan
 from hsiscope.workflows.scans.references import capture_references, planned_info, usable_references
 from hsiscope.workflows.scans.rig_checks import check_devices

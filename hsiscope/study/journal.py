@@ -13,17 +13,16 @@ from hsiscope.core.errors import StudyError
 from hsiscope.formats.files import checksum
 from hsiscope.study import sharing
 from hsiscope.study.catalog import Catalog, Details
+from hsiscope.study.folder import CATALOG_FILE, RECORDS_FOLDER
 from hsiscope.study.records import RecordFolder
-
-CATALOG_FILE = "study.sqlite"
 
 
 class Journal:
     """A program that may not write, or has yet to on a network drive, keeps its own catalog."""
 
     def __init__(self, folder: Path, *, salvage: bool = False) -> None:
-        self.folder, self.records = folder, RecordFolder(folder / "records")
-        own = (folder, folder / "records", folder / CATALOG_FILE)
+        self.folder, self.records = folder, RecordFolder(folder / RECORDS_FOLDER)
+        own = (folder, folder / RECORDS_FOLDER, folder / CATALOG_FILE)
         self._is_protected = any(each.exists() and not os.access(each, os.W_OK) for each in own)
         self._claim = _claim_on(folder) if sharing.is_on_network(folder) else None
         if salvage:

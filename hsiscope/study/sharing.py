@@ -14,8 +14,7 @@ from typing import Any
 import psutil
 
 from hsiscope.core.errors import StudyError
-
-CLAIM_FILE = "writer.json"
+from hsiscope.study.folder import CLAIM_FILE
 
 _NETWORK_FILE_SYSTEMS = (
     *("nfs", "cifs", "smb", "afp", "afs", "webdav", "davfs", "ceph", "lustre", "gpfs", "beegfs"),

@@ -3,7 +3,7 @@
 import json
 import secrets
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -12,21 +12,14 @@ from typing import Any, Self
 from hsiscope.core.errors import StudyError
 from hsiscope.core.labels import LabelImage
 from hsiscope.core.prediction import Prediction
-from hsiscope.formats.files import reading, require_version, write_text, writing
+from hsiscope.formats.files import writing
 from hsiscope.formats.label_image import write_label_tiff
 from hsiscope.formats.prediction_files import LABELS_SUFFIX, prediction_paths, write_prediction
 from hsiscope.spectra.quality import Quality
 from hsiscope.study.catalog import Query
 from hsiscope.study.entries import LabelRevision, Note, ReferenceEntry, ScanEntry, Subject, id_key
-from hsiscope.study.journal import CATALOG_FILE, Journal
-from hsiscope.study.sharing import CLAIM_FILE
-
-FORMAT_VERSION = 1
-
-DATA_FOLDERS = ("references", "scans", "labels", "results")
-
-_MARKER = "study.json"
-_OWN_NAMES = (_MARKER, CATALOG_FILE, CLAIM_FILE, "records", *DATA_FOLDERS)
+from hsiscope.study.folder import folder_holding, is_study, make_study, require_study
+from hsiscope.study.journal import Journal
 
 
 class Study:
@@ -42,14 +35,12 @@ class Study:
     @classmethod
     def open_or_create(cls, folder: Path) -> Self:
         if not is_study(folder):
-            marker = json.dumps({"format": "hsiscope study", "version": FORMAT_VERSION})
-            write_text(folder / _MARKER, marker + "\n", overwrite=True)
+            make_study(folder)
         return cls(folder)
 
     @classmethod
     def holding(cls, path: Path) -> Self | None:
-        """The study that `path` is one of the own files of, if any."""
-        folder = _folder_holding(path)
+        folder = folder_holding(path)
         return cls(folder) if folder else None
 
     @property
@@ -275,36 +266,6 @@ class Study:
             source=row["source"],
             is_trashed=bool(row["trashed"]),
         )
-
-
-def is_study(folder: Path) -> bool:
-    return (folder / _MARKER).is_file()
-
-
-def require_study(folder: Path) -> Path:
-    """The folder, resolved, if it is a study that this release can open."""
-    if not is_study(folder):
-        raise StudyError(f"{folder} is not an hsiscope study: it has no {_MARKER}.")
-    with reading(folder / _MARKER, "a study's marker file"):
-        require_version(json.loads((folder / _MARKER).read_bytes())["version"], FORMAT_VERSION)
-    return folder.resolve()
-
-
-def require_outside_studies(paths: Iterable[Path]) -> None:
-    """A study's own files never change, even with `--overwrite`."""
-    for path in paths:
-        if folder := _folder_holding(path):
-            raise StudyError(
-                f"{path} is among the study {folder.name}'s own files. Save elsewhere."
-            )
-
-
-def _folder_holding(path: Path) -> Path | None:
-    path = path.resolve()
-    for inner in (path, *path.parents):
-        if inner.name.lower() in _OWN_NAMES and is_study(inner.parent):
-            return inner.parent
-    return None
 
 
 def _holds_simulated(query: Query) -> bool | None:

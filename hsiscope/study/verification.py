@@ -9,9 +9,9 @@ from hsiscope.core.errors import InputError, StudyError
 from hsiscope.core.progress import Progress, silent
 from hsiscope.formats.files import checksum
 from hsiscope.study.catalog import TABLES, Catalog
-from hsiscope.study.journal import CATALOG_FILE
+from hsiscope.study.folder import CATALOG_FILE, DATA_FOLDERS, RECORDS_FOLDER, require_study
 from hsiscope.study.records import RecordFolder
-from hsiscope.study.study import DATA_FOLDERS, Study, require_study
+from hsiscope.study.study import Study
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def verify_study(
     folder = require_study(folder)
     if rebuild:
         Study(folder, salvage=True)
-    records = RecordFolder(folder / "records")
+    records = RecordFolder(folder / RECORDS_FOLDER)
     with tempfile.TemporaryDirectory() as scratch:
         fresh = Catalog(Path(scratch) / CATALOG_FILE, records, salvage=True)
         count = len(fresh.query("SELECT number FROM audit"))
@@ -74,7 +74,7 @@ def verify_study(
 def _record_problems(records: RecordFolder, count: int) -> Iterator[str]:
     previous: str | None = ""
     for number in range(1, count + 1):
-        name = f"records/{records.path(number).name}"
+        name = f"{RECORDS_FOLDER}/{records.path(number).name}"
         try:
             record = records.read(number)
         except InputError:

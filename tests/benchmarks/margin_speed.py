@@ -13,7 +13,8 @@ from pathlib import Path
 
 from scipy import ndimage
 
-from hsiscope.workflows.margins.cases import Source, measure
+from hsiscope.workflows.margins.cases import measure
+from hsiscope.workflows.margins.sources import Source
 from hsiscope.workflows.models.assessing import DEMO, load_predictor
 from tests.benchmarks.margin_table import scanned_patients
 

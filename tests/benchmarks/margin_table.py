@@ -28,7 +28,8 @@ from hsiscope.margins.scheme import DEFAULT_SCHEME
 from hsiscope.spectra.calibration import ReflectanceCube
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.opening import open_file
-from hsiscope.workflows.margins.cases import Source, measure
+from hsiscope.workflows.margins.cases import measure
+from hsiscope.workflows.margins.sources import Source
 from hsiscope.workflows.models.assessing import DEMO, load_predictor
 from hsiscope.workflows.scans.references import capture_references
 

@@ -27,7 +27,8 @@ from hsiscope.learning.evaluation import Points, score_patient
 from hsiscope.learning.findings import Findings
 from hsiscope.learning.recipes import RECIPES, recipe_named
 from hsiscope.study.entries import Subject
-from hsiscope.study.study import Study, is_study
+from hsiscope.study.folder import is_study
+from hsiscope.study.study import Study
 from hsiscope.workflows.files.opening import open_file
 from hsiscope.workflows.models.assessing import load_predictor
 from hsiscope.workflows.models.datasets import Dataset

@@ -18,7 +18,8 @@ from hsiscope.study.study import Study
 from hsiscope.study.verification import verify_study
 from hsiscope.workflows.files.opening import open_file
 from hsiscope.workflows.files.viewing import load_for_viewing
-from hsiscope.workflows.margins.cases import measure, source_of
+from hsiscope.workflows.margins.cases import measure
+from hsiscope.workflows.margins.sources import source_of
 from hsiscope.workflows.models.assessing import load_predictor
 
 NM = tuple(range(450, 901, 150))

@@ -25,8 +25,9 @@ from hsiscope.workflows.files.opening import OpenOptions
 from hsiscope.workflows.files.releasing import ExportOptions, export_shown
 from hsiscope.workflows.files.training_set import export_training_set
 from hsiscope.workflows.files.viewing import load_for_viewing
-from hsiscope.workflows.margins.cases import exportable_margins, measure, source_of
+from hsiscope.workflows.margins.cases import exportable_margins, measure
 from hsiscope.workflows.margins.notes import MarginNotes, save_notes
+from hsiscope.workflows.margins.sources import source_of
 from hsiscope.workflows.models.datasets import Dataset, load_examples
 from tests.foreign_files import NM, counts, write_envi
 from tests.small_studies import LABELS, add_scan, prediction_from, snapshot

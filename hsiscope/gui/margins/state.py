@@ -17,8 +17,9 @@ from hsiscope.margins.wording import headline
 from hsiscope.spectra.picture import pseudo_rgb
 from hsiscope.study.entries import ScanEntry
 from hsiscope.workflows.files.viewing import Shown, load_for_viewing
-from hsiscope.workflows.margins.cases import measure, record_margins, source_of
+from hsiscope.workflows.margins.cases import measure, record_margins
 from hsiscope.workflows.margins.notes import MarginNotes, save_notes
+from hsiscope.workflows.margins.sources import source_of
 from hsiscope.workflows.margins.summary import View, other_views
 
 

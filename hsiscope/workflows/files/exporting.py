@@ -13,7 +13,7 @@ from hsiscope.formats.annotations import Annotations
 from hsiscope.formats.files import writing
 from hsiscope.formats.matlab import write_matlab
 from hsiscope.formats.ome_tiff import write_ome_tiff, write_raw_ome_tiff
-from hsiscope.study.study import require_outside_studies
+from hsiscope.study.folder import require_outside_studies
 from hsiscope.workflows.files.opening import OpenedCube
 from hsiscope.workflows.files.viewing import require_fits
 

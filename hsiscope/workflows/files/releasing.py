@@ -84,19 +84,18 @@ def export_shown(
 def annotations_of(shown: Shown, identified: bool) -> Annotations:
     """Its labels, prediction, margins and provenance, and what it takes to measure it again."""
     from hsiscope.workflows.files.carried_notes import notes_to_json, without_typed_text
-    from hsiscope.workflows.margins.cases import exportable_margins, source_of
-    from hsiscope.workflows.margins.notes import load_notes
+    from hsiscope.workflows.margins.cases import exportable_margins
+    from hsiscope.workflows.margins.sources import source_of
 
     layers, source = shown.layers, source_of(shown)
-    study, scan = source.study, source.scan
-    kept = load_notes(study, scan) if study and scan else source.carried_notes
+    kept = source.notes()
     if not identified:
         facts = shown.prediction.model_facts if shown.prediction else {}
         kept = without_typed_text(kept, facts.get("site"))
     if kept.correction:
         layers["correction"] = kept.correction
     notes = {
-        "provenance": _provenance(shown, study, identified),
+        "provenance": _provenance(shown, source.study, identified),
         "quality": source.quality and source.quality.to_json(),
         "margins": exportable_margins(shown),
         "margin_notes": notes_to_json(kept),

@@ -10,8 +10,9 @@ from hsiscope.formats.files import require_new, writing
 from hsiscope.formats.label_image import write_label_tiff
 from hsiscope.formats.table import write_table
 from hsiscope.study.entries import ScanEntry, Subject
+from hsiscope.study.folder import require_outside_studies
 from hsiscope.study.pseudonyms import scan_pseudonyms
-from hsiscope.study.study import Study, require_outside_studies
+from hsiscope.study.study import Study
 from hsiscope.workflows.files.exporting import write_annotated
 from hsiscope.workflows.files.releasing import ExportOptions, annotations_of, record_export
 from hsiscope.workflows.files.viewing import load_for_viewing

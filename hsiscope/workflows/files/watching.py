@@ -12,7 +12,8 @@ from hsiscope.core.progress import Progress, silent
 from hsiscope.formats import capture, envi
 from hsiscope.formats.readers import cubes_in, is_band_folder
 from hsiscope.study.entries import ScanEntry, Subject
-from hsiscope.study.study import Study, is_study
+from hsiscope.study.folder import is_study
+from hsiscope.study.study import Study
 from hsiscope.workflows.files.importing import AlreadyImported, id_from_name, import_cube
 from hsiscope.workflows.files.opening import OpenOptions, open_file, require_usable
 

@@ -14,10 +14,12 @@ from hsiscope.formats.files import plain_stem, require_new, writing
 from hsiscope.margins.page import Page
 from hsiscope.spectra.picture import Picture
 from hsiscope.study.entries import id_key
-from hsiscope.study.study import Study, require_outside_studies
+from hsiscope.study.folder import require_outside_studies
+from hsiscope.study.study import Study
 from hsiscope.workflows.files.viewing import load_for_viewing
-from hsiscope.workflows.margins.cases import Case, Source, measure, record_margins, source_of
+from hsiscope.workflows.margins.cases import Case, measure, record_margins
 from hsiscope.workflows.margins.report_contents import report_contents
+from hsiscope.workflows.margins.sources import Source, source_of
 from hsiscope.workflows.margins.summary import summarise
 
 

@@ -12,8 +12,9 @@ from hsiscope.margins.wording import headline, millimetres
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.viewing import load_for_viewing
-from hsiscope.workflows.margins.cases import Case, measure, source_of
+from hsiscope.workflows.margins.cases import Case, measure
 from hsiscope.workflows.margins.notes import load_notes, scans_of_specimen
+from hsiscope.workflows.margins.sources import source_of
 
 _NO_VERDICT = (Finding.NOT_ASSESSED, Finding.NO_TISSUE)
 

@@ -19,7 +19,7 @@ from hsiscope.learning.own_normal import NormalReference
 from hsiscope.spectra.picture import Picture, PseudoRgb
 from hsiscope.spectra.quality import Judge, Quality
 from hsiscope.study.entries import id_key
-from hsiscope.study.study import require_outside_studies
+from hsiscope.study.folder import require_outside_studies
 from hsiscope.workflows.files.opening import OpenOptions, open_file
 from hsiscope.workflows.files.viewing import load_for_viewing
 from hsiscope.workflows.models.cluster import Cluster, connect, require_private

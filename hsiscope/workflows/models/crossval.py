@@ -27,8 +27,8 @@ from hsiscope.learning.splits import Group, members_of, split
 from hsiscope.learning.thumbnails import result_strip
 from hsiscope.learning.training import job_key
 from hsiscope.spectra.colorimetry import covers_visible
+from hsiscope.study.folder import require_outside_studies
 from hsiscope.study.pseudonyms import patient_aliases
-from hsiscope.study.study import require_outside_studies
 from hsiscope.workflows.models.cluster import Cluster, connect, require_private
 from hsiscope.workflows.models.datasets import load_examples
 from hsiscope.workflows.models.training import Job

@@ -16,7 +16,7 @@ from hsiscope.learning.model_file import read_model, write_model
 from hsiscope.learning.recipes import DEFAULT, RECIPES, Recipe
 from hsiscope.learning.run import CurvePoint, Run, Stopwatch
 from hsiscope.learning.shelf import Shelf
-from hsiscope.study.study import require_outside_studies
+from hsiscope.study.folder import require_outside_studies
 from hsiscope.workflows.models.datasets import Dataset, load_examples
 
 # For the program to start, and to write its result and exit.

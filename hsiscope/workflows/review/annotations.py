@@ -14,7 +14,7 @@ from hsiscope.formats.label_image import write_label_tiff
 from hsiscope.formats.outlines import Outlines
 from hsiscope.formats.qupath import write_qupath
 from hsiscope.histology.outlining import GEOJSON_SUFFIXES, overhangs, paint_outlines, trace
-from hsiscope.study.study import require_outside_studies
+from hsiscope.study.folder import require_outside_studies
 from hsiscope.workflows.review.labelling import with_class
 
 #: Each name in a file of outlines, and the name of its class. None leaves its area unlabelled.

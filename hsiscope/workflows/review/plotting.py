@@ -19,7 +19,7 @@ from hsiscope.formats.table import write_table
 from hsiscope.spectra.maps import COLOUR_SCALE, MAP_TITLES, SpectralMap
 from hsiscope.spectra.picture import Picture
 from hsiscope.spectra.views import Curve, View, axis_title
-from hsiscope.study.study import require_outside_studies
+from hsiscope.study.folder import require_outside_studies
 
 MAP_FORMAT_VERSION = 1
 

@@ -1,0 +1,123 @@
+"""What margins are measured from: a scan, an export, a saved prediction or a label image."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from hsiscope.core.errors import InputError
+from hsiscope.core.labels import Classes, LabelImage
+from hsiscope.core.prediction import Prediction
+from hsiscope.formats import tiff_stack
+from hsiscope.formats.annotations import ANNOTATED_SUFFIXES, read_annotations
+from hsiscope.formats.label_image import read_label_notes, read_labels_and_info
+from hsiscope.formats.prediction_files import prediction_paths, read_prediction
+from hsiscope.spectra.quality import Quality
+from hsiscope.study.entries import ScanEntry
+from hsiscope.study.study import Study
+from hsiscope.workflows.files.carried_notes import notes_from_json
+from hsiscope.workflows.files.opening import OpenOptions, open_file
+from hsiscope.workflows.files.viewing import Shown, load_for_viewing
+from hsiscope.workflows.margins.notes import MarginNotes, load_notes
+
+_PIXEL_SIZES_UM = (0.1, 10_000)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A prediction, or else plain labels, with what is known of the scan."""
+
+    path: Path
+    pixel_size_um: float | None
+    simulated: bool
+    prediction: Prediction | None = None
+    labels: LabelImage | None = None
+    study: Study | None = None
+    scan: ScanEntry | None = None
+    quality: Quality | None = None
+    is_complete: bool = True
+    #: The notes that came in an export, which has no study to keep them.
+    carried_notes: MarginNotes = field(default_factory=MarginNotes)
+
+    @property
+    def title(self) -> str:
+        return self.scan.subject.describe() if self.scan else self.path.name
+
+    def notes(self) -> MarginNotes:
+        return load_notes(self.study, self.scan) if self.study and self.scan else self.carried_notes
+
+
+def source_of(shown: Shown) -> Source:
+    """A calibrated cube whose quality is not on record yet is judged here."""
+    info, scan = shown.opened.cube.info, shown.scan
+    quality = shown.judged() if shown.prediction else shown.quality
+    return Source(
+        shown.path,
+        info.pixel_size_um,
+        info.simulated or bool(shown.prediction and shown.prediction.simulated),
+        shown.prediction,
+        study=Study.holding(shown.path) if scan else None,
+        scan=scan,
+        quality=quality,
+        is_complete=info.complete,
+        carried_notes=notes_from_json(
+            shown.exported_notes.get("margin_notes"), shown.exported_correction
+        ),
+    )
+
+
+def source_of_prediction(prediction: Prediction, path: Path, pixel_size_um: float | None) -> Source:
+    """Of one that is apart from its scan. A pixel size takes the place of its own."""
+    size_um = prediction.pixel_size_um if pixel_size_um is None else pixel_size_um
+    _require_plausible(size_um)
+    quality = Quality.from_json(prediction.scan_quality) if prediction.scan_quality else None
+    return Source(path, size_um, prediction.simulated, prediction, quality=quality)
+
+
+def source_of_file(path: Path, classes: Classes | None, pixel_size_um: float | None) -> Source:
+    _require_plausible(pixel_size_um)
+    study = Study.holding(path)
+    is_export = path.suffix.lower() in ANNOTATED_SUFFIXES and read_annotations(path).prediction
+    if is_export or (study and study.scan_at(path)):
+        source = source_of(load_for_viewing(path, OpenOptions(pixel_size_um=pixel_size_um)))
+    else:
+        source = _read_label_file(path, classes, pixel_size_um)
+        # A study keeps each scan's labels and results in a folder named after it.
+        for scan in study.scans() if study else ():
+            if scan.id == path.resolve().parent.name:
+                options = OpenOptions(pixel_size_um=source.pixel_size_um)
+                opened = open_file(scan.path, options)
+                shown = Shown(opened, options, scan, prediction=source.prediction)
+                source = replace(source_of(shown), labels=source.labels)
+    if source.pixel_size_um is None:
+        raise InputError(
+            f"{path.name} does not give its pixel size, so nothing can be measured in millimetres.",
+            "Give it with --pixel-size-um.",
+        )
+    return source
+
+
+def _require_plausible(pixel_size_um: float | None) -> None:
+    least_um, most_um = _PIXEL_SIZES_UM
+    if pixel_size_um is not None and not least_um <= pixel_size_um <= most_um:
+        raise InputError(
+            f"The pixel size must be from {least_um:g} to {most_um:g} µm, not {pixel_size_um:g}.",
+            "Give it with --pixel-size-um.",
+        )
+
+
+def _read_label_file(path: Path, classes: Classes | None, pixel_size_um: float | None) -> Source:
+    labels, info = read_labels_and_info(path, classes)
+    size_um = pixel_size_um or info.pixel_size_um
+    _require_plausible(size_um)
+    if path.suffix.lower() in tiff_stack.SUFFIXES and "prediction" in read_label_notes(path):
+        if missing := [each.name for each in prediction_paths(path) if not each.is_file()]:
+            raise InputError(
+                f"{path.name} is a prediction, and its doubtful tissue is told by "
+                f"{' and '.join(missing)}. Put all three files of the prediction side by side."
+            )
+        return source_of_prediction(replace(read_prediction(path), labels=labels), path, size_um)
+    if not any(each.role == "malignant" for each in labels.classes):
+        raise InputError(
+            f"None of the classes of {path.name} is known to be malignant.",
+            "Say which is, as in --classes 1=background,2=normal,3=lesion:malignant.",
+        )
+    return Source(path, size_um, info.simulated, labels=labels)
