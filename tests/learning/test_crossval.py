@@ -14,10 +14,11 @@ from hsiscope.learning.cohort import prepare
 from hsiscope.learning.evaluation import Points, score_patient
 from hsiscope.learning.folds import run_fold
 from hsiscope.learning.recipes import RECIPES
+from hsiscope.learning.run import Stopwatch
 from hsiscope.learning.shelf import Shelf
 from hsiscope.learning.thumbnails import right_and_wrong
 from hsiscope.workflows.files.opening import OpenOptions
-from hsiscope.workflows.models import crossval
+from hsiscope.workflows.models import crossval, fold_runs
 from hsiscope.workflows.models.datasets import Dataset
 from hsiscope.workflows.models.training import Job
 from tests.learning.toy import CUBE_OPTIONS, run, toy_cohort, toy_examples, write_cohort
@@ -150,12 +151,33 @@ def test_finished_folds_survive_an_interruption(toy_csv, tmp_path, monkeypatch):
             raise Cancelled
         return run_fold(*arguments)
 
-    monkeypatch.setattr(crossval, "run_fold", stop_at_the_fourth)
+    monkeypatch.setattr(fold_runs, "run_fold", stop_at_the_fourth)
     with pytest.raises(Cancelled):
         crossval.cross_validate(job, tmp_path)
     findings = crossval.cross_validate(job, tmp_path).findings
     assert len(runs) == 5
     assert [len(groups) for groups in findings.rows.values()] == [6, 6]
+
+
+@pytest.mark.parametrize(("minutes", "folds"), [(4, 5), (1.2, 2)])
+def test_a_short_time_limit_is_kept_with_fewer_folds(
+    toy_csv, tmp_path, monkeypatch, minutes, folds
+):
+    """On this stopwatch a fold takes 10 s, and nothing else takes any time."""
+    runs, stopwatch = [], Stopwatch()
+    stopwatch.elapsed_s = lambda: 10 * len(runs)
+
+    def timed(*arguments):
+        runs.append(run_fold(*arguments))
+        return runs[-1]
+
+    monkeypatch.setattr(fold_runs, "run_fold", timed)
+    job = Job(Dataset(toy_csv, OPTIONS), RECIPES["lda"], minutes)
+    findings = crossval.cross_validate(job, tmp_path, stopwatch=stopwatch).findings
+    assert stopwatch.elapsed_s() < 60 * minutes
+    assert findings.folds == folds
+    assert [len(groups) for groups in findings.rows.values()] == [6, 6]
+    assert (f"There was time for {folds} folds, not 5." in findings.notes) == (folds < 5)
 
 
 def test_rows_follow_from_a_known_border():
