@@ -41,6 +41,8 @@ class Cube(ABC):
     shape: tuple[int, int, int]
     #: Bands that the source marks as unusable throughout. They read as NaN.
     bad_bands: tuple[int, ...] = ()
+    #: Each band lies in one piece, so reading band by band passes over its source only once.
+    is_planar: bool = False
 
     @abstractmethod
     def read(self, bands: slice = ALL, rows: slice = ALL, cols: slice = ALL) -> Values:
@@ -94,6 +96,7 @@ class StoredCube(Cube):
                 "Give one for each band with --wavelengths.",
             )
         object.__setattr__(self, "shape", self.stored.shape)
+        object.__setattr__(self, "is_planar", not np.abs(self.stored.strides).argmax())
 
     def read(self, bands: slice = ALL, rows: slice = ALL, cols: slice = ALL) -> Values:
         stored = self.stored[bands, rows, cols]
@@ -111,6 +114,11 @@ class StoredCube(Cube):
         if self.scale != 1:
             values /= self.scale
         return values
+
+
+def require_pixel_size(size_um: float | None) -> None:
+    if size_um is not None and not 0 < size_um < np.inf:
+        raise InputError(f"The pixel size must be a positive number of µm, not {size_um:g}.")
 
 
 def describe_shape(shape: tuple[int, int, int]) -> str:

@@ -11,7 +11,7 @@ import tifffile
 from numpy.typing import DTypeLike, NDArray
 
 from hsiscope.core.cube import Cube, StoredCube
-from hsiscope.core.progress import Progress
+from hsiscope.core.progress import Progress, part_of
 from hsiscope.formats.ome_xml import OmeImage, ome_xml
 from hsiscope.formats.own_metadata import decoding_to_json
 from hsiscope.formats.planes import PLANE_DTYPE, write_planes, write_stored
@@ -87,11 +87,8 @@ def write_raw_ome_tiff(
     ]
     offsets = _write(path, described, images)
     for done, (cube, image, offset) in enumerate(zip(cubes, described, offsets, strict=False)):
-
-        def report(fraction: float, done: int = done) -> None:
-            progress("Copying", (done + fraction) / len(cubes))
-
-        write_stored(cube.stored, path, offset, image.dtype, report)
+        report = part_of(progress, "Copying", done, len(cubes))
+        write_stored(cube, path, offset, image.dtype, report)
 
 
 def read_ome_images(path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:

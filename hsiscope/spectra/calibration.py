@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hsiscope.core.cube import ALL, Cube, CubeInfo, StoredCube, Values, describe_shape
+from hsiscope.core.cube import ALL, Cube, StoredCube, Values, describe_shape
 from hsiscope.core.errors import CalibrationError
 
 _WAVELENGTH_TOLERANCE_NM = 1.0
@@ -31,6 +31,7 @@ class ReflectanceCube(Cube):
         self._raw, self._dark, self._white = raw, dark, white
         self._gain = _gain_per_band(raw, white)
         self.shape = raw.shape
+        self.is_planar = all(cube.is_planar for cube in (raw, dark, white))
         self.bad_bands = tuple(sorted({*raw.bad_bands, *dark.bad_bands, *white.bad_bands}))
         self.info = replace(
             raw.info,
@@ -97,6 +98,7 @@ class AlignedCube(Cube):
         self._source = source
         self._shifts_px = source.info.band_shifts_px or ((0, 0),) * source.shape[0]
         self.shape, self.bad_bands = source.shape, source.bad_bands
+        self.is_planar = source.is_planar
         self.info = replace(source.info, band_shifts_px=None)
 
     def read(self, bands: slice = ALL, rows: slice = ALL, cols: slice = ALL) -> Values:
@@ -142,7 +144,7 @@ def _require_match(raw: Cube, reference: Cube, name: str) -> None:
 
 def _gain_per_band(raw: Cube, white: Cube) -> Values | None:
     gain = np.ones(raw.shape[0], np.float32)
-    known: CubeInfo = white.info
+    known = white.info
     if known.tile_reflectance:
         gain *= known.tile_reflectance
     if known.exposures_ms and raw.info.exposures_ms:

@@ -37,7 +37,7 @@ class Spectra:
     def of(cls, spectra: Values) -> "Spectra":
         """Of an array (n, band)."""
         moments = _Moments()
-        moments.add(spectra.T)
+        moments.add(spectra.T.copy())
         return cls(*moments.result(), len(spectra), spectra)
 
 
@@ -70,9 +70,10 @@ def class_spectra(
         cols = slice(used[0], used[-1] + 1)
         values = cube.read(ALL, strip, cols).reshape(cube.shape[0], -1)
         for code in codes_present(codes[strip, cols]):
-            chosen = values.compress((codes[strip, cols] == code).ravel(), axis=1)
-            moments[code].add(chosen)
+            inside = (codes[strip, cols] == code).ravel()
+            chosen = values if inside.all() else values.take(np.flatnonzero(inside), axis=1)
             samples[code].append(chosen[:, :: count_of(code) // step // _KEPT_SPECTRA + 1].T.copy())
+            moments[code].add(chosen)
     return {
         code: Spectra(*each.result(), count_of(code), np.concatenate(samples[code]), step == 1)
         for code, each in sorted(moments.items())
@@ -97,15 +98,16 @@ class _Moments:
         self._totals: Any = 0.0
 
     def add(self, values: Values) -> None:
-        """`values` is (band, n). Summing about their mean keeps a small spread in float32."""
-        invalid = np.isnan(values)
-        counts = values.shape[1] - np.count_nonzero(invalid, axis=1)
-        offsets = np.where(invalid, 0, values)
-        origin = (offsets.sum(axis=1) / counts.clip(1)).astype(np.float32)
-        offsets -= origin[:, None]
-        offsets[invalid] = 0
-        shift, rest = origin.astype(float), offsets.sum(axis=1).astype(float)
-        squares = np.einsum("ij,ij->i", offsets, offsets) + shift * (2 * rest + counts * shift)
+        """`values` is (band, n), and is used up. Summing about their mean keeps a small spread in
+        float32."""
+        invalid = np.unravel_index(np.flatnonzero(np.isnan(values)), values.shape)
+        counts = values.shape[1] - np.bincount(invalid[0], minlength=len(values))
+        values[invalid] = 0
+        origin = (np.einsum("ij->i", values) / counts.clip(1)).astype(np.float32)
+        values -= origin[:, None]
+        values[invalid] = 0
+        shift, rest = origin.astype(float), np.einsum("ij->i", values).astype(float)
+        squares = np.einsum("ij,ij->i", values, values) + shift * (2 * rest + counts * shift)
         self._totals += np.array([counts, rest + counts * shift, squares])
 
     def result(self) -> tuple[Values, Values]:

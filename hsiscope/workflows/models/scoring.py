@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+from hsiscope.core.cube import require_pixel_size
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import Classes
 from hsiscope.formats.label_image import read_labels_and_info
@@ -28,8 +29,7 @@ def score_files(
         if sizes_um and not math.isclose(min(sizes_um), max(sizes_um), rel_tol=1e-3):
             raise InputError("The two files give different pixel sizes.", "Give --pixel-size-um.")
         pixel_size_um = sizes_um[0] if sizes_um else None
-    if pixel_size_um is not None and not 0 < pixel_size_um < math.inf:
-        raise InputError(f"The pixel size must be a positive number of µm, not {pixel_size_um:g}.")
+    require_pixel_size(pixel_size_um)
     scores = score_labels(images[0], images[1], pixel_size_um, edge_mm)
     if scores.accuracy is None:
         raise InputError(f"{truth.name} has no labelled tissue to score against.")

@@ -8,7 +8,7 @@ import numpy as np
 from hsiscope.core.cube import Cube, Values
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import UNLABELLED, Colour, LabelImage
-from hsiscope.core.progress import Progress, silent
+from hsiscope.core.progress import Progress, part_of, silent
 from hsiscope.formats.label_image import read_labels
 from hsiscope.spectra.maps import find_glare
 from hsiscope.spectra.regions import Spectra, class_spectra
@@ -55,10 +55,7 @@ def study_curves(study: Study, progress: Progress = silent) -> list[Curve]:
                 f"{scan.subject.describe()} and {scans[0][0].subject.describe()} differ in their "
                 "wavelengths or calibration, so their spectra cannot be averaged."
             )
-
-        def report(_: str, fraction: float, done: int = done) -> None:
-            progress("Averaging the study", (done + fraction) / len(scans))
-
+        report = part_of(progress, "Averaging the study", done, len(scans))
         for curve in class_curves(cube, read_labels(labels), report):
             found[curve.name.casefold()][id_key(scan.subject.patient)].append(curve)
     if not found:
