@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hsiscope.cli.console import note, progress_bar, report
-from hsiscope.cli.options import AsJson, ClassNames, Overwrite, given_classes, reads_cubes
+from hsiscope.cli.options import AsJson, ClassNames, Overwrite, given_labels, reads_cubes
 from hsiscope.core.errors import InputError
 
 if TYPE_CHECKING:
-    from hsiscope.core.labels import LabelImage
     from hsiscope.workflows.files.opening import OpenedCube, OpenOptions
 
 app = typer.Typer()
@@ -131,12 +130,6 @@ def export(
     held = ["reflectance" if kind == "reflectance" else "values as stored", *shown.layers, privacy]
     values = {"out": out, "files": files, "kind": kind, "identified": identified}
     report(as_json, values, f"Wrote {out} ({', '.join(held)}).")
-
-
-def given_labels(path: Path | None, classes: str | None) -> "LabelImage | None":
-    from hsiscope.formats.label_image import read_labels
-
-    return read_labels(path, given_classes(classes)) if path else None
 
 
 def advice_on(opened: "OpenedCube") -> list[str]:

@@ -93,6 +93,11 @@ def register(
     made = alignment.transfer(classes, given, rest, band_mm)
     counts = {each: int(np.sum(made.labels.codes == each.code)) for each in made.labels.classes}
     source = str(made.provenance)
+    if check:
+        from hsiscope.workflows.review.plotting import save_picture
+
+        board = checkerboard(picture, alignment.on_cube, _CHECK_SQUARES)
+        save_picture(board, "The slide on the specimen", check, info.simulated, overwrite)
     if out:
         export_labels(made.labels, out, source, info, overwrite=overwrite)
     elif kept_in:
@@ -100,11 +105,6 @@ def register(
         study.add_labels(scan_id, made.labels, source)
         study.add_note(scan_id, NOTE_TOPIC, made.note)
         out = study.scan(scan_id).labels
-    if check:
-        from hsiscope.workflows.review.plotting import save_picture
-
-        board = checkerboard(picture, alignment.on_cube, _CHECK_SQUARES)
-        save_picture(board, "The slide on the specimen", check, info.simulated, overwrite)
     values = {
         "labels": out,
         "pixels": {each.name: count for each, count in counts.items()},

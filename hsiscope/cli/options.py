@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 if TYPE_CHECKING:
-    from hsiscope.core.labels import Classes
+    from hsiscope.core.labels import Classes, LabelImage
 
 _CUBE = "What the cube's file lacks"
 
@@ -31,6 +31,12 @@ def given_classes(text: str | None) -> "Classes | None":
     from hsiscope.core.labels import parse_classes
 
     return parse_classes(text) if text else None
+
+
+def given_labels(path: Path | None, classes: str | None) -> "LabelImage | None":
+    from hsiscope.formats.label_image import read_labels
+
+    return read_labels(path, given_classes(classes)) if path else None
 
 
 def _cube_options(

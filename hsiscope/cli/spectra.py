@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from hsiscope.cli.console import progress_bar, report
-from hsiscope.cli.options import AsJson, ClassNames, Overwrite, given_classes, reads_cubes
+from hsiscope.cli.options import AsJson, ClassNames, Overwrite, given_labels, reads_cubes
 from hsiscope.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,7 +37,6 @@ def spectra(
 ) -> None:
     """Save each class's mean spectrum and spread, over a cube's pixels or a study's patients."""
     from hsiscope.formats.files import require_new
-    from hsiscope.formats.label_image import read_labels
     from hsiscope.study.folder import is_study
     from hsiscope.study.study import Study
     from hsiscope.workflows.files.viewing import load_for_viewing, require_fits
@@ -52,8 +51,8 @@ def spectra(
     require_new([out], overwrite)
     with progress_bar() as progress:
         if is_study(data):
-            if pixel or labels:
-                raise InputError("--pixel and --labels go with one cube, not with a study.")
+            if pixel or labels or options != type(options)():
+                raise InputError("--pixel, --labels and a cube's options do not go with a study.")
             curves = study_curves(Study(data), progress)
         elif pixel:
             cube = load_for_viewing(data, options).opened.cube
@@ -61,8 +60,7 @@ def spectra(
             curves = [point_curve(cube, _parse_pixel(text), colour) for text, colour in chosen]
         else:
             shown = load_for_viewing(data, options)
-            named = given_classes(classes)
-            if found := read_labels(labels, named) if labels else shown.labels:
+            if found := given_labels(labels, classes) or shown.labels:
                 require_fits(found, shown.opened)
             if not (curves := class_curves(shown.opened.cube, found, progress) if found else []):
                 raise InputError(f"{data.name} has no labelled tissue. Give --labels or --pixel.")

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hsiscope.cli.console import note, progress_bar, report
-from hsiscope.cli.options import AsJson, ClassNames, StudyFolder, reads_cubes
+from hsiscope.cli.files import advice_on
+from hsiscope.cli.options import AsJson, ClassNames, StudyFolder, given_labels, reads_cubes
 from hsiscope.core.errors import HsiscopeError, InputError
 
 if TYPE_CHECKING:
@@ -45,23 +46,35 @@ def import_cubes(
     as_json: AsJson = False,
 ) -> None:
     """Copy cubes into a study as scans, with their references."""
-    from hsiscope.cli.files import advice_on, given_labels
     from hsiscope.study.entries import Subject
     from hsiscope.study.study import Study
-    from hsiscope.workflows.files.importing import id_from_name, import_cube
+    from hsiscope.workflows.files.importing import (
+        AlreadyImported,
+        id_from_name,
+        import_cube,
+        specimens_among,
+    )
     from hsiscope.workflows.files.opening import open_file
 
+    cubes = specimens_among(cubes, options)
     if labels and len(cubes) > 1:
         raise InputError("--labels belongs to one cube. Import labelled cubes one at a time.")
     given = given_labels(labels, classes)
-    subjects = [Subject(patient, specimen or id_from_name(each), face) for each in cubes]
+    subjects = {each: Subject(patient, specimen or id_from_name(each), face) for each in cubes}
     # A mistake in the last cube is found before the first is copied.
     advice = {line: None for each in cubes for line in advice_on(open_file(each, options))}
-    into, scans = Study.open_or_create(study), []
-    for path, subject in zip(cubes, subjects, strict=True):
-        with progress_bar() as progress:
-            scans.append(import_cube(into, path, subject, options, labels=given, progress=progress))
-        note(f"Imported {path.name} as {scans[-1].subject.describe()}.")
+    into, scans, refusals = Study.open_or_create(study), [], []
+    for path, subject in subjects.items():
+        try:
+            with progress_bar() as progress:
+                scan = import_cube(into, path, subject, options, labels=given, progress=progress)
+        except AlreadyImported as error:  # so that the same command finishes an interrupted job
+            refusals.append(str(error))
+        else:
+            scans.append(scan)
+            note(f"Imported {path.name} as {scan.subject.describe()}.")
+    if refusals:
+        raise InputError(" ".join(refusals))
     for line in advice:
         note(line)
     paths = [each.path for each in scans]
@@ -165,12 +178,9 @@ def list_scans(
     codes = known_pseudonyms(opened, scans)
     lines = []
     for each in scans:
-        when, file = (
-            f"{each.taken_at.astimezone():%Y-%m-%d %H:%M}",
-            opened.journal.relative(each.path),
-        )
         about = [each.subject.describe(), *["INCOMPLETE"] * (not each.complete), *codes[each.id]]
-        lines.append("  ".join([when, str(study / file), *about]))
+        file = study / opened.journal.relative(each.path)
+        lines.append("  ".join([f"{each.taken_at.astimezone():%Y-%m-%d %H:%M}  {file}", *about]))
     listed = [{**_facts(each), "pseudonyms": codes[each.id]} for each in scans]
     report(as_json, {"scans": listed}, "\n".join(lines) or "There are none.")
 

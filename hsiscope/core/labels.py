@@ -17,10 +17,11 @@ Colour = tuple[int, int, int]
 UNLABELLED = 0
 MAX_CODE = 255
 
-_ROLE_WORDS: dict[Role, set[str]] = {
-    "background": {"background"},
-    "malignant": {"tumor", "tumour", "cancer", "carcinoma", "malignant", "scc", "ptc", "mtc"},
-    "benign": {"normal", "benign", "healthy", "epithelium", "muscle", "gland", "fat", "goiter"},
+_ROLE_WORDS: dict[Role, str] = {
+    "background": r"background",
+    "malignant": r"tumou?rs?|cancer(s|ous)?|malignan(t|cy)|metasta\w+|(hn|o)?scc|ptc|mtc"
+    r"|\w*(carcinoma|sarcoma|melanoma|lymphoma|glioblastoma)s?",
+    "benign": r"normal|benign|healthy|epithelium|muscle|gland|fat|goiter",
 }
 _NEGATIONS = {"no", "non", "not", "free"}
 
@@ -74,7 +75,7 @@ def codes_present(codes: NDArray[np.uint8]) -> list[int]:
 
 
 def parse_classes(text: str) -> Classes:
-    """Read `1=background,2=normal,3=tumor`. `4=sarcoma:malignant` states a role outright."""
+    """Read `1=background,2=normal,3=tumor`. `4=lesion:malignant` states a role outright."""
     classes: dict[int, LabelClass] = {}
     for item in filter(str.strip, re.split(r"[,;]", text)):
         match = re.fullmatch(
@@ -107,7 +108,9 @@ def classes_from_json(items: Iterable[dict[str, Any]]) -> Classes:
 
 def _role_of(name: str) -> Role:
     words = set(re.findall(r"[a-z]+", name.lower()))
-    roles = [role for role, known in _ROLE_WORDS.items() if words & known]
+    roles = [
+        role for role, known in _ROLE_WORDS.items() if any(re.fullmatch(known, w) for w in words)
+    ]
     # "Tumor-free" and "normal or tumor" prove nothing either way.
     return roles[0] if len(roles) == 1 and not words & _NEGATIONS else "other"
 

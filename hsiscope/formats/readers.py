@@ -55,11 +55,15 @@ def cubes_in(folder: Path) -> list[Path]:
     ]
 
 
+def main_file(path: Path) -> Path:
+    """The header for either half of an ENVI pair, and otherwise the path itself."""
+    is_whole = path.is_dir() or path.suffix.lower() in (*tiff_stack.SUFFIXES, *_BY_SUFFIX)
+    return path if is_whole else envi.find_header(path) or path
+
+
 def distinct_cubes(paths: Sequence[Path]) -> list[Path]:
     """Of files picked together, one for each cube: not both of a pair, and not the references."""
-    others = (*tiff_stack.SUFFIXES, *_BY_SUFFIX)
-    headers = (p if p.suffix.lower() in others else envi.find_header(p) or p for p in paths)
-    distinct = list(dict.fromkeys(headers))
+    distinct = list(dict.fromkeys(map(main_file, paths)))
     return [each for each in distinct if not capture.is_side_file(each)] or distinct
 
 

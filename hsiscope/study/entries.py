@@ -34,6 +34,11 @@ class Subject:
                 )
             object.__setattr__(self, name, text)
 
+    @property
+    def specimen_key(self) -> tuple[str, str]:
+        """Equal for every face of one specimen."""
+        return id_key(self.patient), id_key(self.specimen)
+
     def describe(self) -> str:
         face = [] if self.face == "1" else [f"face {self.face}"]
         return " · ".join([self.patient, self.specimen, *face])

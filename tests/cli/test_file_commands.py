@@ -52,6 +52,19 @@ def test_info_gives_shape_wavelengths_and_a_pixel_as_stored(run, tmp_path):
     assert "does not exist" in run("info none.hdr", fails=True)
 
 
+def test_a_wildcard_imports_each_cube_once_and_no_reference(run, tmp_path):
+    for name, level in {"a": 100, "b": 200, "white-matter": 300, "dark": 0, "white": 1000}.items():
+        write_envi(tmp_path / f"{name}.hdr", counts(level=level))
+    every = " ".join(sorted(each.name for each in tmp_path.iterdir()))
+    told = "--study s --patient P --dark dark.hdr --white white.hdr"
+    run(f"import a.hdr {told}")
+    assert "already in the study, as P · a" in run(f"import {every} {told}", fails=True)
+    listed = run("study list s")["scans"]
+    assert [each["specimen"] for each in listed] == ["a", "b", "white-matter"]
+    assert "is a study, not a cube" in run("info s", fails=True)
+    assert "own files" in run(f"import a.hdr {told} --study s/scans", fails=True)
+
+
 def test_an_import_keeps_what_it_was_told_and_outlives_its_source(run, tmp_path):
     for name, level in {"a": 100, "b": 200, "dark": 0, "white": 1000}.items():
         np.save(tmp_path / f"{name}.npy", counts(level=level))

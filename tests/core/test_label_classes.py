@@ -18,7 +18,11 @@ def test_the_standard_classes_as_typed():
         ("non-tumor", "other"),
         ("tumor-free", "other"),
         ("Soybean: notill", "other"),
-        ("sarcoma:Malignant", "malignant"),
+        ("Adenocarcinoma", "malignant"),
+        ("tumors", "malignant"),
+        ("no metastasis", "other"),
+        ("lesion", "other"),
+        ("lesion:Malignant", "malignant"),
     ],
 )
 def test_a_role_follows_the_name_and_never_the_code(name, role):

@@ -9,6 +9,7 @@ from PIL import Image
 from pypdf import PdfReader
 from typer.testing import CliRunner
 
+import hsiscope
 from hsiscope.cli.main import app
 from hsiscope.core.errors import HsiscopeError
 from hsiscope.core.labels import LabelImage, parse_classes
@@ -63,7 +64,7 @@ def test_a_plain_image_needs_its_classes_and_pixel_size(field, tmp_path):
         (CLASSES, "--pixel-size-um"),
         (("--pixel-size-um", 100), "--classes"),
         ((*CLASSES, "--pixel-size-um", "nan"), "must be from"),
-        (("--classes", "1=background,2=normal,3=sarcoma", "--pixel-size-um", 100), ":malignant"),
+        (("--classes", "1=background,2=normal,3=lesion", "--pixel-size-um", 100), ":malignant"),
         ((*CLASSES, "--pixel-size-um", 100, "--threshold", 0.3), "--threshold"),
     ]:
         with pytest.raises(HsiscopeError, match=way_out):
@@ -134,9 +135,16 @@ def test_a_bad_scan_gives_no_verdict_outside_its_study_either(phantom_study, tmp
     assert why == "The scan's quality is bad. It is saturated."
 
 
-def test_an_export_is_measured_by_its_prediction(phantom_study, tmp_path):
+def test_a_prediction_of_a_bad_scan_gives_no_verdict_in_python(field):
+    bad = Quality("bad", 0.5, 0, 20, 0, ("It is saturated.",)).to_json()
+    assert hsiscope.margin(field.prediction())["status"] == "1-5 mm"
+    assert hsiscope.margin(field.prediction(scan_quality=bad))["status"] == "not assessed"
+
+
+@pytest.mark.parametrize("name", ["out.ome.tif", "out.mat"])
+def test_an_export_is_measured_by_its_prediction(phantom_study, tmp_path, name):
     predict_by_hand(phantom_study, scan := phantom_study.scans()[0])
-    run("export", scan.path, out := tmp_path / "out.ome.tif")
+    run("export", scan.path, out := tmp_path / name)
     assert run("margin", out)["closest_mm"] == pytest.approx(2.55, abs=0.1)
 
 
@@ -199,6 +207,11 @@ def test_a_summary_has_the_closest_view_and_what_was_not_seen(faces):
         "A scan gave no verdict: section 1.",
         "No scan is recorded of these faces: mucosal.",
     ]
+
+
+def test_a_specimens_details_outlive_the_scan_that_they_were_saved_with(phantom_study, faces):
+    phantom_study.set_trashed(faces[2].id, True)
+    assert measure_file(faces[0].path).notes.details.inks == {"blue": "anterior"}
 
 
 def test_exported_margins_hold_no_typed_text(faces):

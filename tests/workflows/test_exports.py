@@ -155,6 +155,20 @@ def test_thin_cubes_keep_their_shape(tmp_path, shape, name):
     np.testing.assert_array_equal(again.labels.codes, labels.codes)
 
 
+@pytest.mark.parametrize("raw", [False, True])
+@pytest.mark.parametrize("interleave", ["bsq", "bil", "bip"])
+def test_any_layout_is_exported_whole_across_strips_and_flushes(
+    tmp_path, monkeypatch, interleave, raw
+):
+    monkeypatch.setattr("hsiscope.core.stream._STRIP_VALUES", 1)
+    monkeypatch.setattr("hsiscope.formats.planes._BYTES_BETWEEN_FLUSHES", 1000)
+    values = counts((40, 7, 5))
+    shown = load_for_viewing(write_envi(tmp_path / "c.hdr", values, interleave=interleave))
+    assert shown.opened.cube.is_planar == (interleave == "bsq")
+    export_shown(shown, path := tmp_path / "o.ome.tif", ExportOptions(raw=raw))
+    np.testing.assert_array_equal(tifffile.imread(path), values.transpose(2, 0, 1))
+
+
 def test_a_study_becomes_a_training_set_that_trains_as_the_study_does(phantom_study, tmp_path):
     phantom_study.set_trashed(phantom_study.scans()[0].id, True)
     table, count = export_training_set(phantom_study, tmp_path / "set")
@@ -207,6 +221,15 @@ def test_an_export_neither_overwrites_nor_leaves_half_a_file(study, tmp_path, na
     assert snapshot(out) == before
     export(True)
     assert snapshot(out).keys() == before.keys()
+
+
+def test_identified_cubes_are_not_left_among_a_de_identified_training_set(study, tmp_path):
+    study.add_labels(add_scan(study).id, LABELS, "brush")
+    export_training_set(study, tmp_path / "set", ExportOptions(identified=True))
+    before = snapshot(tmp_path / "set")
+    with pytest.raises(InputError, match="Export to an empty folder"):
+        export_training_set(study, tmp_path / "set", ExportOptions(overwrite=True))
+    assert snapshot(tmp_path / "set") == before
 
 
 def test_an_earlier_envi_exports_labels_do_not_outlive_it(tmp_path):

@@ -1,7 +1,7 @@
 """Bringing a cube from another program into a study, as a scan."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,10 @@ from typing import Any
 from hsiscope.core.errors import InputError, StudyError
 from hsiscope.core.labels import LabelImage
 from hsiscope.core.progress import Progress, silent
+from hsiscope.formats.capture import captured_references
 from hsiscope.formats.files import checksum, plain_stem, writing
 from hsiscope.formats.ome_tiff import write_raw_ome_tiff
+from hsiscope.formats.readers import main_file
 from hsiscope.formats.source import Source
 from hsiscope.study.entries import MAX_ID_CHARACTERS, ScanEntry, Subject
 from hsiscope.study.study import Study
@@ -89,6 +91,17 @@ def import_cube(
     if labels:
         study.add_labels(scan_id, labels, source="imported")
     return study.scan(scan_id)
+
+
+def specimens_among(paths: Sequence[Path], options: OpenOptions) -> list[Path]:
+    """Of files named together, as by `*`: each cube once, and none that serves as a reference."""
+    cubes = {main_file(each).resolve(): each for each in paths}
+    captured = [each for cube in cubes for each in captured_references(cube)]
+    for reference in filter(None, [options.dark, options.white, *captured]):
+        cubes.pop(main_file(reference).resolve(), None)
+    if not cubes:
+        raise InputError("There are only references to import. Name the cubes too.")
+    return list(cubes.values())
 
 
 def id_from_name(path: Path) -> str:

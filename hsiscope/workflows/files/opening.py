@@ -1,12 +1,11 @@
 """Opening a cube of any format, with its references and whatever the file leaves unsaid."""
 
-import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from hsiscope.core.cube import Cube, CubeInfo, StoredCube
+from hsiscope.core.cube import Cube, CubeInfo, StoredCube, require_pixel_size
 from hsiscope.core.errors import CalibrationError, InputError
 from hsiscope.core.wavelengths import Wavelengths, checked_wavelengths
 from hsiscope.formats.readers import read_source
@@ -14,6 +13,7 @@ from hsiscope.formats.scan_file import first_bands
 from hsiscope.formats.source import Hints, Place, Source
 from hsiscope.formats.wavelength_file import resolve_wavelengths
 from hsiscope.spectra.calibration import AlignedCube, ReflectanceCube, mean_row
+from hsiscope.study.folder import is_study
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,11 @@ def open_file(
     `while_recording` gives a sweep that is under way at its planned size; the caller then reads
     only the bands that it has been told are committed.
     """
+    if is_study(path):
+        raise InputError(
+            f"{path} is a study, not a cube. Give one of its scans.",
+            "`hsiscope study list` names them.",
+        )
     options = options or OpenOptions()
     wavelengths_nm = _given_wavelengths(options)
     hints = Hints(len(wavelengths_nm or ()) or None, options.band_axis, options.variable)
@@ -142,8 +147,7 @@ def _given_wavelengths(options: OpenOptions) -> Wavelengths | None:
 
 def _amended(info: CubeInfo, options: OpenOptions, wavelengths_nm: Wavelengths | None) -> CubeInfo:
     size_um = info.pixel_size_um if options.pixel_size_um is None else options.pixel_size_um
-    if size_um is not None and not 0 < size_um < math.inf:
-        raise InputError(f"The pixel size must be a positive number of µm, not {size_um:g}.")
+    require_pixel_size(size_um)
     return replace(
         info,
         wavelengths_nm=wavelengths_nm or info.wavelengths_nm,

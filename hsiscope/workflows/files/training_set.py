@@ -5,7 +5,7 @@ from dataclasses import astuple
 from pathlib import Path
 
 from hsiscope.core.errors import InputError
-from hsiscope.core.progress import Progress, silent
+from hsiscope.core.progress import Progress, part_of, silent
 from hsiscope.formats.files import require_new, writing
 from hsiscope.formats.label_image import write_label_tiff
 from hsiscope.formats.table import write_table
@@ -37,12 +37,15 @@ def export_training_set(
     pairs = [(f"cubes/{name}.ome.tif", f"labels/{name}.labels.tif") for name, _, _ in named]
     files = [folder / each for pair in pairs for each in pair]
     require_outside_studies(files)
+    # An earlier export's cubes may carry ids, or be of a patient who has since been withdrawn.
+    if strays := set(folder.glob("cubes/*.ome.tif")) - set(files):
+        raise InputError(
+            f"{folder} holds cubes that are no part of this export, such as {min(strays).name}, "
+            "and they would be passed on with it. Export to an empty folder."
+        )
     with writing(*files, table, overwrite=options.overwrite) as drafts:
         for done, (_, _, scan) in enumerate(named):
-
-            def report(_: str, fraction: float, done: int = done) -> None:
-                progress("Exporting", (done + fraction) / len(named))
-
+            report = part_of(progress, "Exporting", done, len(named))
             shown = load_for_viewing(scan.path)
             held = annotations_of(shown, options.identified)
             write_annotated(drafts[2 * done], shown.opened, held, options.raw, report)

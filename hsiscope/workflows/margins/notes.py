@@ -14,7 +14,7 @@ from hsiscope.formats.toml_settings import validated
 from hsiscope.margins.correction import Loop
 from hsiscope.margins.orientation import Orientation, SpecimenDetails
 from hsiscope.margins.scheme import DEFAULT_SCHEME, Scheme, read_scheme, write_scheme
-from hsiscope.study.entries import Note, ScanEntry, id_key
+from hsiscope.study.entries import Note, ScanEntry
 from hsiscope.study.study import Study
 
 FORMAT_VERSION = 1
@@ -56,25 +56,17 @@ class MarginNotes:
         return self.review is not None and not self.review.name
 
 
-def scans_of_specimen(study: Study, scan: ScanEntry) -> list[ScanEntry]:
+def scans_of_specimen(study: Study, scan: ScanEntry, *, trashed: bool = False) -> list[ScanEntry]:
     """Every face and view, oldest first."""
-
-    def key(each: ScanEntry) -> tuple[str, str]:
-        return id_key(each.subject.patient), id_key(each.subject.specimen)
-
-    return [each for each in study.scans() if key(each) == key(scan)]
+    key = scan.subject.specimen_key
+    return [each for each in study.scans(trashed=trashed) if each.subject.specimen_key == key]
 
 
 def load_notes(study: Study, scan: ScanEntry) -> MarginNotes:
-    """A specimen's details are the latest that were saved with any of its scans."""
-    specimen = [
-        note for each in scans_of_specimen(study, scan) for note in study.notes(each.id, "specimen")
-    ]
-    specimen.sort(key=lambda note: note.value["revision"])
     scheme_path = study.folder / SCHEME_FILE
     return MarginNotes(
         read_scheme(scheme_path) if scheme_path.exists() else DEFAULT_SCHEME,
-        validated(SpecimenDetails, _latest(specimen)),
+        validated(SpecimenDetails, _latest(_specimen_notes(study, scan))),
         validated(Orientation, _latest(study.notes(scan.id, "orientation"))),
         _load_review(study, scan),
     )
@@ -83,12 +75,11 @@ def load_notes(study: Study, scan: ScanEntry) -> MarginNotes:
 def save_notes(study: Study, scan: ScanEntry, before: MarginNotes, after: MarginNotes) -> None:
     """Add a revision for whatever has changed. A correction is saved only once it has a name."""
     if after.scheme != before.scheme:
-        study.require_takes(bool(study.simulated))
+        study.journal.require_writable()
         write_scheme(after.scheme, study.folder / SCHEME_FILE)
     if after.details != before.details:
-        siblings = scans_of_specimen(study, scan)
-        earlier = (note for each in siblings for note in study.notes(each.id, "specimen"))
-        revision = 1 + max((note.value["revision"] for note in earlier), default=0)
+        earlier = _specimen_notes(study, scan)
+        revision = earlier[-1].value["revision"] + 1 if earlier else 1
         _add(study, scan, "specimen", after.details, revision=revision)
     if after.orientation != before.orientation:
         _add(study, scan, "orientation", after.orientation)
@@ -98,6 +89,13 @@ def save_notes(study: Study, scan: ScanEntry, before: MarginNotes, after: Margin
 
 def signed(review: Review, name: str) -> Review:
     return replace(review, name=" ".join(name.split()), at=datetime.now().astimezone())
+
+
+def _specimen_notes(study: Study, scan: ScanEntry) -> list[Note]:
+    """A specimen's details are saved with any of its scans, and outlast that scan's retake."""
+    scans = scans_of_specimen(study, scan) + scans_of_specimen(study, scan, trashed=True)
+    notes = (note for each in scans for note in study.notes(each.id, "specimen"))
+    return sorted(notes, key=lambda note: note.value["revision"])
 
 
 class _StoredReview(BaseModel):

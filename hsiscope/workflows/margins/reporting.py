@@ -80,7 +80,7 @@ def report_faces(
     """Report each face in a study. Of several views of a face, the page pictures the closest."""
     study = Study(folder)
     specimens = {
-        (id_key(each.subject.patient), id_key(each.subject.specimen)): each
+        each.subject.specimen_key: each
         for each in study.scans()
         if id_key(each.subject.patient) == id_key(patient or each.subject.patient)
         and id_key(each.subject.specimen) == id_key(specimen or each.subject.specimen)
