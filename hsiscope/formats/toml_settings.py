@@ -2,11 +2,14 @@
 
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-import tomli_w
+import tomlkit
 from pydantic import BaseModel, ValidationError
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Table
 
 from hsiscope.core.errors import InputError
 from hsiscope.formats.files import read_text, reading, require_version, write_text
@@ -39,11 +42,56 @@ def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
 
 def read_settings(model: type[Model], path: Path, newest_version: int) -> Model:
     with reading(path, "valid TOML"):
-        values = tomllib.loads(read_text(path))
-        require_version(values.pop("version", 1), newest_version)
-        return validated(model, values)
+        return _parsed(model, read_text(path), newest_version)
 
 
 def write_settings(settings: BaseModel, path: Path, version: int, overwrite: bool) -> None:
+    """A file that is replaced keeps its comments and layout, if it reads back right with them."""
     values = settings.model_dump(mode="json", by_alias=True, exclude_none=True)
-    write_text(path, tomli_w.dumps({"version": version, **values}), overwrite=overwrite)
+    values = {"version": version, **values}
+    text = tomlkit.dumps(values)
+    with suppress(OSError, InputError, TOMLKitError, ValueError):
+        _update(document := tomlkit.parse(read_text(path).rstrip() + "\n"), values)
+        if _parsed(type(settings), document.as_string(), version) == settings:
+            text = document.as_string()
+    write_text(path, text, overwrite=overwrite)
+
+
+def _parsed(model: type[Model], text: str, newest_version: int) -> Model:
+    values = tomllib.loads(text)
+    require_version(values.pop("version", 1), newest_version)
+    return validated(model, values)
+
+
+def _update(table: Any, values: dict[str, Any]) -> None:
+    """Make a parsed table hold `values`, touching only what differs."""
+    for key in table.keys() - values.keys():
+        del table[key]
+    for key, new in values.items():
+        old = table.get(key)
+        old_tables, new_tables = _tables(old), _tables(new)
+        if len(old_tables) == len(new_tables) == 1:  # `[filter]` stands for one `[[filter]]`
+            _update(*old_tables, *new_tables)
+        elif old_tables and new_tables and isinstance(old, list):
+            del old[len(new_tables) :]
+            for pair in zip(old, new_tables, strict=False):
+                _update(*pair)
+            old.extend(new_tables[len(old) :])
+        elif old is None and not new_tables:
+            _insert(table, key, new)
+        elif old != new:
+            table[key] = new
+
+
+def _tables(value: Any) -> list[Any]:
+    items = value if isinstance(value, list) else [value]
+    return [each for each in items if isinstance(each, dict)]
+
+
+def _insert(table: Any, key: str, value: Any) -> None:
+    """After the last plain key. Appended, it would part the next table from its comment."""
+    plain = [name for name in table if not _tables(table[name])]
+    if plain and isinstance(table, tomlkit.TOMLDocument | Table):
+        table.item(plain[-1]).trivia.trail += tomlkit.dumps({key: value})
+    else:
+        table[key] = value
