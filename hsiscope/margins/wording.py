@@ -41,9 +41,26 @@ def place(approach: Approach, details: SpecimenDetails) -> str:
 
 
 def headline(margins: Margins, details: SpecimenDetails) -> str:
-    """Such as "2.1 mm, anterior edge, 4 o'clock from the long suture"."""
-    where = place(margins.closest, details) if margins.closest else ""
-    return ", ".join(filter(None, [figure(margins), where]))
+    """Such as "2.1 mm, anterior edge, 4 o'clock from the long suture".
+
+    An indeterminate result is placed where the distance could be least.
+    """
+    nearest = _feared(margins) or margins.closest
+    return ", ".join(filter(None, [figure(margins), nearest and place(nearest, details)]))
+
+
+def place_lines(margins: Margins, details: SpecimenDetails) -> list[str]:
+    """Where to look, the most pressing first. With two distances, each place has its own."""
+    closest, feared = margins.closest, _feared(margins)
+    if feared is None:
+        return [place(closest, details)] if closest else []
+    if closest and place(closest, details) == place(feared, details):
+        return [place(closest, details)]
+    return [
+        ": ".join(filter(None, [f"{verb} {millimetres(each.distance_mm)}", place(each, details)]))
+        for verb, each in (("Could be", feared), ("Predicted", closest))
+        if each
+    ]
 
 
 def explanation(margins: Margins, details: SpecimenDetails) -> str:
@@ -55,8 +72,8 @@ def explanation(margins: Margins, details: SpecimenDetails) -> str:
             Finding.NO_SURGICAL_EDGE: "Every edge near possible tumor is marked as not surgical.",
             Finding.NO_TISSUE: "Only background was found in the frame.",
         }.get(margins.finding, margins.why_not_assessed)
-    least = millimetres(lower.distance_mm)
     if margins.finding is Finding.MEASURED:
+        least = millimetres(lower.distance_mm)
         is_less = least != millimetres(margins.closest_mm)
         sentence = f"Predicted distance {margins.status}" + f"; it could be {least}" * is_less
         return f"{sentence}.{_elsewhere(margins)}"
@@ -66,13 +83,22 @@ def explanation(margins: Margins, details: SpecimenDetails) -> str:
         else "doubtful or unassessed tissue is tumor"
     )
     if closest:
-        opening = f"Indeterminate: predicted {millimetres(closest.distance_mm)}, but"
+        opening = f"Indeterminate: predicted {_placed(closest, details)}, but"
     elif margins.tumor_area_mm2:
         opening = "Tumor is predicted, with no surgical edge in view. It could be"
     else:
         opening = "No confident tumor is predicted, but it could be"
-    where = place(lower, details)
-    return f"{opening} {least}{f' ({where})' if where else ''} if {cause}."
+    return f"{opening} {_placed(lower, details)} if {cause}."
+
+
+def _feared(margins: Margins) -> Approach | None:
+    """Where the distance could be least, if that leaves the result indeterminate."""
+    return margins.lower if margins.finding is Finding.INDETERMINATE else None
+
+
+def _placed(approach: Approach, details: SpecimenDetails) -> str:
+    where = place(approach, details)
+    return millimetres(approach.distance_mm) + f" ({where})" * bool(where)
 
 
 def _elsewhere(margins: Margins) -> str:
@@ -127,8 +153,8 @@ def distance_rows(margins: Margins) -> list[tuple[str, str]]:
 
 def calipers(margins: Margins) -> list[tuple[Approach, str, bool]]:
     """Each place to mark on the picture, its caption, and whether predicted tumor is there."""
-    closest, lower = margins.closest, margins.lower
+    closest, feared = margins.closest, _feared(margins)
     marks = [(closest, millimetres(closest.distance_mm), True)] if closest else []
-    if lower and margins.finding is Finding.INDETERMINATE:
-        marks.insert(0, (lower, f"{millimetres(lower.distance_mm)}?", False))
+    if feared:
+        marks.insert(0, (feared, f"{millimetres(feared.distance_mm)}?", False))
     return marks

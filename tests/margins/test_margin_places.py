@@ -1,7 +1,7 @@
 import pytest
 
 from hsiscope.margins.orientation import EdgeMark, Marker, Orientation, SpecimenDetails
-from hsiscope.margins.wording import explanation, headline
+from hsiscope.margins.wording import explanation, headline, place_lines
 from tests.margins.margin_shapes import NORMAL, TUMOR, UNASSESSED, Field
 
 
@@ -50,7 +50,12 @@ def test_a_mark_drawn_off_the_edge_hides_nothing():
 def test_an_indeterminate_result_is_a_range_with_its_cause():
     field = Field(25, 0, 22).disc(NORMAL, 10).disc(TUMOR, 2, 0, 1.95).disc(UNASSESSED, 1, -8.45)
     margins, details = field.measure(), SpecimenDetails()
-    assert headline(margins, details) == "0.5–6.0 mm, 12 o'clock in the picture"
+    assert headline(margins, details) == "0.5–6.0 mm, 9 o'clock in the picture"
+    assert place_lines(margins, details) == [
+        "Could be 0.5 mm: 9 o'clock in the picture",
+        "Predicted 6.0 mm: 12 o'clock in the picture",
+    ]
+    assert "predicted 6.0 mm (12 o'clock in the picture)" in explanation(margins, details)
     assert "0.5 mm (9 o'clock in the picture) if doubtful" in explanation(margins, details)
 
 

@@ -28,6 +28,7 @@ from hsiscope.margins.wording import calipers
 Layer = Literal["bare", "hatched", "probability"]
 
 _SHADOW, _WHITE = Style("", "black", 3.2), Style("", "white", 1.6)
+_FEARED = Style("", theme.CAUTION, 1.6, is_dashed=True)
 _MOST_ZOOM = 16
 
 
@@ -172,11 +173,11 @@ class Canvas(QWidget):
             stroke(painter, style, own, unit_px)
         for approach, text, is_sure in calipers(sheet.case.margins):
             inner, edge = ends = self.on_screen([approach.inner_at, approach.edge_at])
-            self._draw_span(painter, ends, _WHITE if is_sure else Style("", "white", 1.6, True))
+            self._draw_span(painter, ends, style := _WHITE if is_sure else _FEARED)
             outward = edge - (inner if approach.distance_mm > 0.3 else self._middle)
             way = QPointF(*outward / max(float(np.hypot(*outward)), 1e-6))
-            set_type(painter, (20 if is_sure else 15) * unit_px, bold=is_sure)
-            caption(painter, text, QPointF(*edge) + way * 10 * unit_px, way)
+            set_type(painter, 20 * unit_px, bold=True)
+            caption(painter, text, QPointF(*edge) + way * 10 * unit_px, way, style.colour)
 
     def _draw_span(self, painter: QPainter, ends: Points, style: Style) -> None:
         """A line with a bar across each end, or a ring if it has hardly any length."""

@@ -11,7 +11,7 @@ from hsiscope.gui.margins.painting import set_type
 from hsiscope.gui.margins.sheet import Sheet
 from hsiscope.margins.drawing import category_styles
 from hsiscope.margins.result import Finding
-from hsiscope.margins.wording import explanation, figure, place
+from hsiscope.margins.wording import explanation, figure, place_lines
 from hsiscope.workflows.margins.summary import face_text
 
 
@@ -42,11 +42,14 @@ def result_lines(sheet: Sheet, is_large: bool) -> list[Line]:
     titles = [title]
     if is_large and scan:
         titles = [scan.subject.patient, title.removeprefix(f"{scan.subject.patient} · ")]
+    places = place_lines(margins, details)
+    first_colour = colour if margins.finding is Finding.INDETERMINATE else theme.TEXT
     return [
         *(Line(each, 0.42 * figure_size, wraps=len(each) > 24) for each in titles),
         Line(" · ".join(filter(None, about)), 1, theme.MUTED),
         Line(figure(margins), figure_size, colour, wraps=is_large and not margins.closest),
-        Line(place(margins.closest, details) if margins.closest else "", 0.38 * figure_size),
+        *(Line(each, 0.38 * figure_size, first_colour) for each in places[:1]),
+        *(Line(each, 0.26 * figure_size) for each in places[1:] if is_large),
         Line(explanation(margins, details), 1.1),
         Line(" ".join(case.caveats), 1.1, theme.CAUTION),
         Line(
