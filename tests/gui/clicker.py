@@ -4,7 +4,8 @@ import random
 import time
 from collections import deque
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QEventLoop, QPoint, Qt, QTimer
+from PySide6.QtPrintSupport import QPrintDialog
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -35,6 +36,13 @@ KEYS = [
 LEFT = Qt.MouseButton.LeftButton
 
 
+def pause(duration_ms):
+    """Unlike `QTest.qWait`, this lets Python's other threads run."""
+    loop = QEventLoop()
+    QTimer.singleShot(duration_ms, loop.quit)
+    loop.exec()
+
+
 class Clicker:
     """File dialogs get one of `inputs`, or a new name in `scratch`. `trail` is the latest acts."""
 
@@ -48,12 +56,14 @@ class Clicker:
         while self.acts < (acts or 1e9) and time.monotonic() < deadline_s:
             self.acts += 1
             self.act()
-            QTest.qWait(self.random.choice([1, 1, 5, 20, 20, 150]))
+            pause(self.random.choice([1, 1, 5, 20, 20, 150]))
 
     def act(self):
         front = QApplication.activePopupWidget() or QApplication.activeModalWidget()
         if isinstance(front, QFileDialog):
             return self._answer_file_dialog(front)
+        if isinstance(front, QPrintDialog):
+            return front.reject()  # there may be a real printer
         if isinstance(front, QMenu):
             front.close()
             return self._trigger(front.actions())
@@ -118,7 +128,7 @@ class Clicker:
         ]
         QTest.mousePress(surface, LEFT, pos=points[0])
         for point in points[1:]:
-            QTest.qWait(12)
+            pause(12)
             if isValid(surface):
                 QTest.mouseMove(surface, point)
         if isValid(surface):

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
@@ -69,7 +71,9 @@ class User:
 
 
 @pytest.fixture(scope="session")
-def themed(qapp):
+def themed(qapp, tmp_path_factory):
+    # A socket that is not there, so that the print dialog asks no real print server.
+    os.environ["CUPS_SERVER"] = str(tmp_path_factory.getbasetemp() / "no-cups")
     qapp.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     apply_theme(qapp)
 

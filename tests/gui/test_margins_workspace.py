@@ -1,8 +1,13 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
+from pypdf import PdfReader
 from PySide6.QtCore import QPointF, Qt
+from PySide6.QtPrintSupport import QPrintDialog
+from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton
 
 from hsiscope.gui.margins.dialogs import DetailsDialog, SchemeDialog
 from hsiscope.gui.margins.workspace import MarginsWorkspace
@@ -202,3 +207,19 @@ def test_the_surgeons_screen_goes_blank_for_a_new_scan_unless_held(user, desk):
     desk.study.set_trashed(desk.study.scans()[-1].id, True)
     window.session.refresh_study()
     user.until(lambda: not display.panel.readout.text)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the dialog is the system's own")
+def test_the_printed_page_is_the_report(user, desk, tmp_path):
+    user.click(desk.margins.print_button)
+    dialog = user.dialog(QPrintDialog)
+    printers = dialog.findChild(QComboBox, "printers")
+    printers.setCurrentIndex(printers.count() - 1)
+    assert "PDF" in printers.currentText()
+    dialog.findChild(QLineEdit, "filename").setText(str(tmp_path / "paper.pdf"))
+    user.click(next(each for each in dialog.findChildren(QPushButton) if each.text() == "&Print"))
+    user.until(lambda: "printer" in desk.window.statusBar().currentMessage())
+
+    (page,) = PdfReader(tmp_path / "paper.pdf").pages
+    written = Image.open(desk.margins.report_path.with_suffix(".png"))
+    assert page.images[0].image.convert("RGB").tobytes() == written.convert("RGB").tobytes()

@@ -1,5 +1,6 @@
 """The surgeon's result: orient, measure, review, then show and report."""
 
+from collections.abc import Callable
 from datetime import datetime
 from importlib import import_module
 from pathlib import Path
@@ -9,11 +10,13 @@ from hsiscope.gui.margins.measure_card import MeasureCard
 from hsiscope.gui.margins.orientation_card import OrientationCard
 from hsiscope.gui.margins.panel import MarginPanel
 from hsiscope.gui.margins.pathologist_card import PathologistCard
+from hsiscope.gui.margins.printing import PrintDialog
 from hsiscope.gui.margins.state import MarginState
 from hsiscope.gui.margins.surgeon_display import SurgeonDisplay
 from hsiscope.gui.margins.tools import Tools
 from hsiscope.gui.preferences import documents_folder
-from hsiscope.gui.widgets import Card, button, restyle, row
+from hsiscope.gui.widgets import Card, button, restyle, row, tool_button
+from hsiscope.gui.worker_client import ignore
 from hsiscope.gui.workspace import Shared, Workspace
 from hsiscope.workflows.margins.reporting import report_name, save_in_own_process, write_report
 
@@ -63,7 +66,7 @@ class MarginsWorkspace(Workspace):
         self.display.deleteLater()
 
     def _output_card(self) -> Card:
-        self.open_button = button("Open", "printer", self._open_report, "Open the PDF, to print it")
+        self.open_button = tool_button("open-in-new", "Open the PDF", self._open_report)
         self.open_button.hide()
         self.assess_button = button("Assess this scan", "play", self.model.assess_shown)
         self.display_button = button(
@@ -76,12 +79,16 @@ class MarginsWorkspace(Workspace):
         self.display_button.setShortcut("F11")
         restyle(self.display_button, "primary", True)
         self.report_button = button(
-            "Report", "file-pdf-box", self._report, "Write a PDF, PNG and JSON, with ids (Ctrl+P)"
+            "Report", None, self._report, "Write a PDF, PNG and JSON, with ids (Ctrl+R)"
         )
-        self.report_button.setShortcut("Ctrl+P")
+        self.report_button.setShortcut("Ctrl+R")
+        self.print_button = button(
+            "Print…", None, self._print, "Write the report, and print it (Ctrl+P)"
+        )
+        self.print_button.setShortcut("Ctrl+P")
         self.measure_card.add(self.assess_button)
-        card = Card("For the surgeon", 4)
-        card.add(row(self.display_button, self.report_button, self.open_button))
+        card = Card("For the surgeon", 4, self.open_button)
+        card.add(row(self.display_button, self.report_button, self.print_button))
         return card
 
     def _forget(self) -> None:
@@ -97,15 +104,18 @@ class MarginsWorkspace(Workspace):
                 "Measuring…" if shown else "Scan a specimen, or choose a scan on the left."
             )
         self.panel.show_sheet(sheet, placeholder)
-        self.report_button.setEnabled(
-            bool(sheet and sheet.images) and not self.state.notes.has_draft
-        )
+        for each in (self.report_button, self.print_button):
+            each.setEnabled(bool(sheet and sheet.images) and not self.state.notes.has_draft)
         self.open_button.setVisible(self.report_path is not None)
         source = sheet.case.source if sheet else None
         self.assess_button.setVisible(bool(source and source.is_complete and not source.prediction))
         self.assess_button.setEnabled(self.model.card is not None and not self.model.is_assessing)
 
-    def _report(self) -> None:
+    def _print(self) -> None:
+        # Always a new report, so that what is on paper is both up to date and on record.
+        self._report(lambda pdf: PrintDialog(self, self.session, pdf.with_suffix(".png")).ask())
+
+    def _report(self, then: Callable[[Path], None] = ignore) -> None:
         sheet = self.state.sheet
         assert sheet
 
@@ -122,6 +132,7 @@ class MarginsWorkspace(Workspace):
             if self.state.sheet and self.state.sheet.case.source is sheet.case.source:
                 self.report_path = pdf
                 self._refresh()
+            then(pdf)
 
         self.session.run_task("Writing the report", work, done)
 
