@@ -9,13 +9,13 @@ from pathlib import Path
 
 from PIL import Image
 from PySide6.QtCore import QEventLoop, QTimer
-from PySide6.QtWidgets import QApplication, QTabBar
+from PySide6.QtWidgets import QTabBar
 
+from hsiscope.gui.application import make_application
 from hsiscope.gui.main_window import MainWindow
 from hsiscope.gui.margins.workspace import MarginsWorkspace
 from hsiscope.gui.review.workspace import ReviewWorkspace
 from hsiscope.gui.scan.workspace import ScanWorkspace
-from hsiscope.gui.theme import apply_theme
 
 IMAGES = Path(__file__).parent / "images"
 PIECES = [("Demo 1", "margin"), ("Demo 2", "margin"), ("Demo 9", "resection")]
@@ -40,8 +40,7 @@ def save(window, name):
 
 
 def main():
-    application = QApplication([])
-    apply_theme(application)
+    application = make_application()
     window = MainWindow()
     window.resize(1366, 768)
     window.show()

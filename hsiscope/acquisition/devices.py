@@ -65,7 +65,11 @@ class RigContext:
 
 
 class DriverSettings(BaseModel):
-    """The keys of a device's table in the rig file. Field descriptions become tooltips."""
+    """The keys of a device's table in the rig file.
+
+    The window labels a field by its title, or else its name and the unit that ends it.
+    Descriptions become tooltips.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 

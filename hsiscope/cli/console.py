@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from hsiscope.core.errors import Cancelled
 from hsiscope.core.progress import Progress
 
 
@@ -17,15 +16,6 @@ def report(as_json: bool, values: Mapping[str, Any], text: str) -> None:
 
 def note(text: str) -> None:
     print(text, file=sys.stderr)
-
-
-def ask_operator(instruction: str) -> None:
-    print(f"\n{instruction} Then press Enter.", file=sys.stderr, flush=True)
-    # Unbuffered, because a thread left waiting on the buffer's lock would spoil the exit.
-    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as keys:
-        typed = keys.readline()
-    if not typed:
-        raise Cancelled(f"Stopped, because nobody confirmed: {instruction}")
 
 
 @contextmanager

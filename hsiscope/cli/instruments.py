@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from hsiscope.cli.console import ask_operator, note, progress_bar, report
+from hsiscope.cli.console import note, progress_bar, report
 from hsiscope.cli.margins import margin_lines
 from hsiscope.cli.options import AsJson, Overwrite, ProtocolFile, RigFile, Seed, StudyFolder
+from hsiscope.cli.prompts import ask_operator
 from hsiscope.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -90,11 +91,13 @@ def references(
 ) -> None:
     """Capture and check the dark and white that a study's next scans will use."""
     from hsiscope.study.study import Study
+    from hsiscope.workflows.models.assessing import load_model
     from hsiscope.workflows.scans.references import capture_references
     from hsiscope.workflows.scans.scan_job import SweepChoice
 
     sweep = SweepChoice(rig, protocol, wavelengths, exposure_ms)
-    with sweep.connected(ask_operator, model) as runner, progress_bar() as progress:
+    quick = load_model(model) if model else None
+    with sweep.connected(ask_operator, quick) as runner, progress_bar() as progress:
         pair = capture_references(runner, Study.open_or_create(study), progress)
     lifetime_h = runner.rig.settings.reference_lifetime_h
     text = f"The dark and white passed their checks, and are good for {lifetime_h:g} h."

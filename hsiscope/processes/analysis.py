@@ -44,7 +44,6 @@ class AnalysisService:
         self._link = link
         self._predictor: Predictor | None = None
         self._live: LiveAssessment | None = None
-        self._latest: BandResult | None = None
         self._drawn_at_s = 0.0
         self._is_drawn = False
 
@@ -65,7 +64,7 @@ class AnalysisService:
 
     def follow(self, scan: ScanEntry, with_model: bool, normal: NormalReference | None) -> None:
         """Start on a scan whose sweep has begun."""
-        self._live = self._latest = None
+        self._live = None
         self._live = LiveAssessment(
             scan.path, self._loaded() if with_model else None, normal=normal
         )
@@ -81,18 +80,14 @@ class AnalysisService:
         picture = None
         if not self._is_drawn and (is_final or (is_due and not self._link.has_backlog)):
             picture, self._is_drawn, self._drawn_at_s = live.picture(), is_final, time.monotonic()
-        is_true_colour = live.colour.is_true_colour
-        self._latest = BandResult(picture, is_true_colour, live.prediction(), live.quality())
-        return self._latest
+        return BandResult(picture, live.colour.is_true_colour, live.prediction, live.quality)
 
     def file_results(self, folder: Path, scan: ScanEntry) -> None:
         """Save the prediction and the quality verdict of the scan that was followed."""
         from hsiscope.workflows.scans.scanning import file_results
 
         live, self._live = self._live, None
-        last = self._latest if live and live.opened.path == scan.path else None
-        results = (last.prediction, last.quality) if last else (None, None)
-        file_results(Study(folder), scan, *results)
+        file_results(Study(folder), scan, live)
 
     def predict(
         self, path: Path, options: OpenOptions, normal: NormalReference | None

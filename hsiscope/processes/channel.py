@@ -2,47 +2,78 @@
 
 import pickle
 import threading
-from itertools import accumulate, pairwise
-from multiprocessing.connection import Connection
+from collections.abc import Iterable, Iterator
 from multiprocessing.shared_memory import SharedMemory
 from multiprocessing.synchronize import Semaphore
-from typing import Any
+from typing import Any, Protocol
 
-SLOT_BYTES = 48 * 2**20
+import numpy as np
+from numpy.typing import NDArray
+
+SLOT_BYTES = 8 * 2**20
 
 _SMALL_BYTES = 2**16
 _SLOT_WAIT_S = 2.0
 
+Bytes = NDArray[np.uint8]
+
+
+class PipeEnd(Protocol):
+    """What `multiprocessing.Pipe` gives, which is of another class on Windows."""
+
+    def send(self, obj: Any) -> None: ...
+
+    def recv(self) -> Any: ...
+
+    def poll(self, timeout: float) -> bool: ...
+
 
 class Channel:
-    """One end of a pipe, and a slot of shared memory that holds one message's arrays at a time."""
+    """One end of a pipe, and a slot of shared memory through which arrays cross piece by piece.
 
-    def __init__(self, pipe: Connection, memory: SharedMemory, slot_is_free: Semaphore) -> None:
+    NumPy does the copying, since it lets the window's thread run meanwhile.
+    """
+
+    def __init__(self, pipe: PipeEnd, memory: SharedMemory, slot_is_free: Semaphore) -> None:
         self._pipe, self._memory, self._slot_is_free = pipe, memory, slot_is_free
         self._sending = threading.Lock()
 
     def send(self, message: Any) -> None:
         buffers: list[pickle.PickleBuffer] = []
         outline = pickle.dumps(message, protocol=5, buffer_callback=buffers.append)
-        edges = [0, *accumulate(each.raw().nbytes for each in buffers)]
-        fits = _SMALL_BYTES < edges[-1] <= self._memory.size
-        if fits and self._slot_is_free.acquire(timeout=_SLOT_WAIT_S):
-            for each, (start, end) in zip(buffers, pairwise(edges), strict=True):
-                self._slot[start:end] = each.raw()
-        else:
-            outline, edges = pickle.dumps(message, protocol=5), []
+        arrays = [np.frombuffer(each.raw(), np.uint8) for each in buffers]
         with self._sending:
-            self._pipe.send((outline, edges))
+            self._pipe.send((outline, [each.size for each in arrays]))
+            for piece in _pieces(arrays):
+                # A reader that has died never frees the slot, and only the pipe can tell so.
+                if piece.size > _SMALL_BYTES and self._slot_is_free.acquire(timeout=_SLOT_WAIT_S):
+                    self._slot(piece.size)[:] = piece
+                    self._pipe.send(None)
+                else:
+                    self._pipe.send(piece)
 
-    def receive(self) -> Any:
-        """The next message. Raises `EOFError` or `OSError` once the other process has gone."""
-        outline, edges = self._pipe.recv()
-        buffers = [bytearray(self._slot[start:end]) for start, end in pairwise(edges)]
-        if edges:
-            self._slot_is_free.release()
-        return pickle.loads(outline, buffers=buffers)
+    def receive(self, patience_s: float) -> Any:
+        """Raises `EOFError` or `OSError` once the other process has gone, or fallen silent."""
+        outline, sizes = self._next(patience_s)
+        arrays = [np.empty(size, np.uint8) for size in sizes]
+        for piece in _pieces(arrays):
+            if (piped := self._next(patience_s)) is None:
+                piece[:] = self._slot(piece.size)
+                self._slot_is_free.release()
+            else:
+                piece[:] = piped
+        return pickle.loads(outline, buffers=arrays)
 
-    @property
-    def _slot(self) -> memoryview:
-        assert self._memory.buf is not None
-        return self._memory.buf
+    def _next(self, patience_s: float) -> Any:
+        if not self._pipe.poll(patience_s):
+            raise TimeoutError
+        return self._pipe.recv()
+
+    def _slot(self, size: int) -> Bytes:
+        return np.ndarray(size, np.uint8, self._memory.buf)
+
+
+def _pieces(arrays: Iterable[Bytes]) -> Iterator[Bytes]:
+    for each in arrays:
+        for start in range(0, each.size, SLOT_BYTES):
+            yield each[start : start + SLOT_BYTES]

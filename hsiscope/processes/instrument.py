@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hsiscope.acquisition.conditions import conditions_of
-from hsiscope.acquisition.devices import Phantom
+from hsiscope.acquisition.devices import Phantom, PhantomTruth
 from hsiscope.acquisition.protocol import Protocol
 from hsiscope.acquisition.rig import Rig
 from hsiscope.acquisition.rig_settings import RigSettings
@@ -65,6 +65,7 @@ class InstrumentService:
         self._link = link
         self._rig: Rig | None = None
         self._shown_at_s = 0.0
+        self._placed: dict[Phantom, PhantomTruth | None] = {}
 
     def connect(self, settings: RigSettings) -> Connected:
         self.close()
@@ -75,7 +76,7 @@ class InstrumentService:
     def close(self) -> None:
         if self._rig:
             self._rig.close()
-            self._rig = None
+            self._rig, self._placed = None, {}
 
     def test_devices(self, settings: RigSettings) -> None:
         """Emits a `DeviceReport` for each. It needs the ports, so it leaves the rig unconnected."""
@@ -111,12 +112,16 @@ class InstrumentService:
             lambda band: self._show(runner, band, _WHITE_INTERVAL_S),
         )
 
+    def place(self, phantom: Phantom) -> None:
+        """Have the simulator lay out the next job's specimen, as a technician does beforehand."""
+        self._placed = {phantom: self._rig.place(phantom)} if self._rig else {}
+
     def scan(
         self, folder: Path, protocol: Protocol, subject: Subject, phantom: Phantom
     ) -> Recorded:
         """Emits `Committed` for each band."""
         runner = self._runner(protocol)
-        truth = runner.rig.place(phantom)
+        truth = self._placed.pop(phantom, None) or runner.rig.place(phantom)
         return record_scan(
             runner,
             Study.open_or_create(folder),

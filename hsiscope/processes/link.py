@@ -9,19 +9,17 @@ import time
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from multiprocessing.shared_memory import SharedMemory
 from multiprocessing.synchronize import Semaphore
 from typing import Any, Literal
 
-from hsiscope.core.errors import Cancelled, DeviceError, HsiscopeError
+from hsiscope.acquisition.operator import await_answer
+from hsiscope.core.errors import Cancelled, HsiscopeError
 from hsiscope.core.signals import ENDING_SIGNALS
-from hsiscope.core.threads import keep_blas_single_threaded
-from hsiscope.processes.channel import Channel
+from hsiscope.processes.channel import Channel, PipeEnd
 
 HEARTBEAT_S = 1.0
 
-_OPERATOR_WAIT_S = 540.0
 _PROGRESS_INTERVAL_S = 0.05
 _ORPHAN_GRACE_S = 15.0
 
@@ -46,7 +44,7 @@ class WorkerFault(Exception):
 class Link:
     """What a service uses to talk to the window while it runs a job."""
 
-    def __init__(self, orders: Connection, channel: Channel) -> None:
+    def __init__(self, orders: PipeEnd, channel: Channel) -> None:
         self._orders, self._channel = orders, channel
         self._jobs: queue.SimpleQueue[tuple[int, str, tuple[Any, ...]] | None] = queue.SimpleQueue()
         self._cancels: dict[int, threading.Event] = {}
@@ -74,16 +72,12 @@ class Link:
             self._send(Message(self._job, "progress", (step, fraction)))
 
     def ask(self, instruction: str) -> None:
-        while not self._answers.empty():
-            self._answers.get()
-        if self._is_leaving:
-            raise Cancelled
-        self._send(Message(self._job, "ask", instruction))
-        try:
-            is_confirmed = self._answers.get(timeout=_OPERATOR_WAIT_S)
-        except queue.Empty:
-            raise DeviceError(f"Nobody confirmed in time: {instruction}") from None
-        if not is_confirmed:
+        def ask() -> None:
+            if self._is_leaving:
+                raise Cancelled
+            self._send(Message(self._job, "ask", instruction))
+
+        if not await_answer(instruction, ask, self._answers):
             raise Cancelled
 
     def serve(self, service_name: str) -> None:
@@ -141,10 +135,9 @@ class Link:
 
 
 def run_worker(
-    service_name: str, orders: Connection, news: Connection, memory: SharedMemory, free: Semaphore
+    service_name: str, orders: PipeEnd, news: PipeEnd, memory: SharedMemory, free: Semaphore
 ) -> None:
     # These reach every process of a terminal. The window decides, and its end is seen on the pipe.
     for number in {signal.SIGINT, *ENDING_SIGNALS} - {signal.SIGTERM}:
         signal.signal(number, signal.SIG_IGN)
-    keep_blas_single_threaded()
     Link(orders, Channel(news, memory, free)).serve(service_name)

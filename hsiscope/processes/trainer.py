@@ -54,10 +54,10 @@ class TrainerService:
         """Each `CurvePoint` goes to the window as an event."""
         return train_model(job, out, progress=self._progress, on_point=self._link.emit)
 
-    def cross_validate(self, job: Job, out: Path) -> Headlines:
+    def cross_validate(self, job: Job, out: Path, own_normal: bool) -> Headlines:
         from hsiscope.workflows.models.crossval import cross_validate
 
-        findings = cross_validate(job, out, progress=self._progress).findings
+        findings = cross_validate(job, out, own_normal=own_normal, progress=self._progress).findings
         methods = {
             method: MethodFigures(
                 own.figures["auc"],

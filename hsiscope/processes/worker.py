@@ -7,6 +7,7 @@ from contextlib import suppress
 from multiprocessing.shared_memory import SharedMemory
 from typing import Any
 
+from hsiscope.core.threads import keep_blas_single_threaded
 from hsiscope.processes.channel import SLOT_BYTES, Channel
 from hsiscope.processes.link import Message, run_worker
 
@@ -33,6 +34,7 @@ class Worker:
             args=(service_name, their_orders, their_news, self._memory, slot_is_free),
             daemon=True,
         )
+        keep_blas_single_threaded()  # the new process inherits it, ahead of importing NumPy
         self._process.start()
         their_orders.close()
         their_news.close()
@@ -57,8 +59,8 @@ class Worker:
 
     def _listen(self, on_message: Callable[[Message | None], None]) -> None:
         with suppress(EOFError, OSError):
-            while self._news.poll(SILENCE_LIMIT_S):
-                if (message := self._channel.receive()).kind != "heartbeat":
+            while True:
+                if (message := self._channel.receive(SILENCE_LIMIT_S)).kind != "heartbeat":
                     on_message(message)
         self._process.kill()
         self._process.join()

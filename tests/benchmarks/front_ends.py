@@ -89,7 +89,7 @@ def through_window(path, out, window):
     session, watch, stalls_ms = window.session, Watch(), []
 
     def until(start, condition):
-        seconds = timed(lambda: (start(), watch.until(condition)))
+        seconds = timed(lambda: watch.until(condition, start))
         stalls_ms.append(watch.stall_ms)
         return seconds
 
@@ -135,13 +135,11 @@ def baselines(path, out):
 
 
 def main(sizes, home):
-    from PySide6.QtWidgets import QApplication
-
+    from hsiscope.gui.application import make_application
     from hsiscope.gui.main_window import MainWindow
-    from hsiscope.gui.theme import apply_theme
 
     os.environ["HSISCOPE_HOME"] = home
-    apply_theme(QApplication([]))
+    make_application()
     window, model = MainWindow(), hsiscope.load_model("demo")
     window.show()
     Watch().until(lambda: window.model.card)

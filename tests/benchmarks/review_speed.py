@@ -19,16 +19,16 @@ from hsiscope.acquisition.rig import Rig
 from hsiscope.acquisition.runner import SweepRunner
 from hsiscope.core.labels import LabelImage
 from hsiscope.core.threads import single_threaded_blas
+from hsiscope.gui.application import make_application
 from hsiscope.gui.main_window import MainWindow
 from hsiscope.gui.review.workspace import ReviewWorkspace
-from hsiscope.gui.theme import apply_theme
 from hsiscope.spectra.regions import region_spectra
 from hsiscope.study.entries import Subject
 from hsiscope.study.study import Study
 from hsiscope.workflows.scans.recording import record_scan
 from hsiscope.workflows.scans.simulating import ensure_references
 from tests.bench import rig_with
-from tests.benchmarks.window import Watch
+from tests.benchmarks.window import Watch, timed
 from tests.gui.reviewer import LEFT, drag, send
 from tests.spectra.phantom_cubes import strokes
 
@@ -43,14 +43,6 @@ def full_frame(folder):
         truth = rig.place(Phantom(1, "resection"))
         record_scan(runner, study, Subject("P", "S"), truth=truth.labels)
     return study.scans()[0], truth.labels
-
-
-def timed(name, start, is_done):
-    watch, started_s = Watch(), time.perf_counter()
-    start()
-    held_ms = 1000 * (time.perf_counter() - started_s)
-    taken_s = watch.until(is_done) - started_s
-    print(f"{name}: {taken_s:.3f} s (longest pause {max(watch.stall_ms, held_ms):.0f} ms)")
 
 
 class Paints(QObject):
@@ -124,7 +116,7 @@ def measure_regions(review, cube):
 def main(folder):
     os.environ["HSISCOPE_HOME"] = str(folder)
     scan, truth = full_frame(folder / "study")
-    apply_theme(QApplication([]))
+    make_application()
     window = MainWindow(scan.path)
     window.show()
     viewer, review = window.viewer, window.workspace(ReviewWorkspace)

@@ -1,6 +1,7 @@
 """A measured case, made ready to draw. This is slow enough to belong on a lane."""
 
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,13 @@ from hsiscope.margins.drawing import Drawing, draw_margins, hatching_rgba, proba
 from hsiscope.spectra.picture import Picture
 from hsiscope.workflows.margins.cases import Case
 from hsiscope.workflows.margins.summary import Summary, View, summary_of
+
+_STRIP_PIXELS = 250_000
+_FORMATS = {
+    1: QImage.Format.Format_Grayscale8,
+    3: QImage.Format.Format_RGB888,
+    4: QImage.Format.Format_RGBA8888,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,25 +44,22 @@ def prepare_sheet(case: Case, picture: Picture | None, earlier: Sheet | None = N
         return Sheet(case, drawing, picture, earlier.images)
     if picture is None:
         return Sheet(case, drawing, None)
-    bare = _image(picture).convertToFormat(QImage.Format.Format_RGB32)
-    images = {"bare": bare, "hatched": bare}
+    images = dict.fromkeys(("bare", "hatched"), _flattened(picture))
     if tissue_map:
         hatching = hatching_rgba(tissue_map)
-        images["hatched"] = _covered(bare, hatching)
+        images["hatched"] = _flattened(picture, hatching)
         if case.margins.perimeter and (probability := probability_rgba(tissue_map)) is not None:
-            images["probability"] = _covered(images["hatched"], probability)
+            images["probability"] = _flattened(picture, hatching, probability)
     return Sheet(case, drawing, picture, images)
 
 
-def _image(pixels: NDArray[np.uint8]) -> QImage:
-    kinds = {1: "Format_Grayscale8", 3: "Format_RGB888", 4: "Format_RGBA8888"}
-    pixels = np.ascontiguousarray(np.atleast_3d(pixels))
-    rows, cols, channels = pixels.shape
-    return QImage(pixels.data, cols, rows, cols * channels, QImage.Format[kinds[channels]]).copy()
-
-
-def _covered(image: QImage, rgba: NDArray[np.uint8]) -> QImage:
-    covered = image.copy()
-    with QPainter(covered) as painter:
-        painter.drawImage(0, 0, _image(rgba))
-    return covered
+def _flattened(*layers: NDArray[np.uint8]) -> QImage:
+    """Each over the last, a strip at a time, since Qt holds the interpreter's lock as it draws."""
+    rows, cols = layers[0].shape[:2]
+    image, height = QImage(cols, rows, QImage.Format.Format_RGB32), _STRIP_PIXELS // cols + 1
+    with QPainter(image) as painter:
+        for top, layer in product(range(0, rows, height), layers):
+            strip = np.ascontiguousarray(np.atleast_3d(layer[top : top + height]))
+            size = (cols, len(strip), cols * strip.shape[2])
+            painter.drawImage(0, top, QImage(strip.data, *size, _FORMATS[strip.shape[2]]))
+    return image

@@ -53,6 +53,7 @@ class MarginState(QObject):
         # Drafts, and the notes of cubes that no study holds, wait here while others are shown.
         self._unsaved: dict[Path, _Edits] = {}
         self._others: tuple[View, ...] | None = None
+        self._unrecorded: ScanEntry | None = None
         self._writes: deque[Callable[[], None]] = deque()
         self._writing = threading.Lock()
         self._lane, self._others_lane, self._write_lane, self._finish_lane = (
@@ -60,7 +61,7 @@ class MarginState(QObject):
         )
         self._write_failed.connect(session.report)
         session.shown_changed.connect(self._follow)
-        session.scan_finished.connect(self._record)
+        session.scan_finished.connect(self._on_scan_finished)
 
     @property
     def notes(self) -> MarginNotes:
@@ -152,6 +153,7 @@ class MarginState(QObject):
             if shown.picture is not followed.picture:
                 self._measure()
             return
+        self._record()
         for lane in (self._lane, self._others_lane):
             lane.cancel()
         self._followed = self.sheet = self.threshold = self._edits = self._others = None
@@ -181,6 +183,7 @@ class MarginState(QObject):
                 self._measure()
             self._measure_others()
             self.changed.emit()
+            self._record()
 
         self._lane.run(work, done)
 
@@ -193,18 +196,26 @@ class MarginState(QObject):
         if self.sheet and self._others is None and not self._others_lane.is_busy:
             self._others_lane.run(partial(other_views, self.sheet.case), done)
 
-    def _record(self, scan: ScanEntry) -> None:
-        followed, sheet = self._followed, self.sheet
+    def _on_scan_finished(self, scan: ScanEntry) -> None:
+        self._unrecorded = scan
+        if not self._lane.is_busy:  # else the surgeon's result goes first, and saves this its work
+            self._record()
+
+    def _record(self) -> None:
+        scan, followed, self._unrecorded = self._unrecorded, self._followed, None
+        if scan is None:
+            return
         shown = followed if followed and followed.path == scan.path else None
+        sheet = self.sheet if shown else None
 
         def work(progress: Progress) -> Sheet:
             loaded = shown or load_for_viewing(scan.path)
-            source = sheet.case.source if shown and sheet else source_of(replace(loaded, scan=scan))
-            record_margins(case := measure(source))
+            source = sheet.case.source if sheet else source_of(replace(loaded, scan=scan))
+            record_margins(case := measure(source, earlier=sheet.case if sheet else None))
             picture = (
                 pseudo_rgb(loaded.opened.cube)[0] if loaded.picture is None else loaded.picture
             )
-            return replace(prepare_sheet(case, picture), others=other_views(case, progress))
+            return replace(prepare_sheet(case, picture, sheet), others=other_views(case, progress))
 
         def done(measured: Sheet) -> None:
             case = measured.case

@@ -13,6 +13,17 @@ from hsiscope.workflows.scans.rig_checks import DeviceReport, choice_from_text, 
 
 NONE = "none"
 
+_UNITS = {
+    "_px_per_s": "pixels/s",
+    "_ms": "ms",
+    "_s": "s",
+    "_nm": "nm",
+    "_px": "pixels",
+    "_percent": "%",
+    "_counts": "counts",
+}
+_SPELLINGS = {"visa": "VISA", "config": "configuration", "baud": "baud rate"}
+
 
 class DeviceForm(Card):
     """Settings left blank keep the driver's defaults."""
@@ -58,7 +69,14 @@ class DeviceForm(Card):
             return
         for key, about in sorted(known.items(), key=lambda item: not item[1].is_required()):
             self.fields[key] = _field(key, about, _as_text(values.get(key)))
-            self._form.addRow(key, self.fields[key])
+            self._form.addRow(about.title or _label(key), self.fields[key])
+
+
+def _label(key: str) -> str:
+    """Such as "Settling (ms)". A setting's name ends in its unit."""
+    suffix = next((each for each in _UNITS if key.endswith(each)), "")
+    words = " ".join(_SPELLINGS.get(each, each) for each in key.removesuffix(suffix).split("_"))
+    return words[:1].upper() + words[1:] + (f" ({_UNITS[suffix]})" if suffix else "")
 
 
 def _field(key: str, about: FieldInfo, text: str) -> QLineEdit | QComboBox:
@@ -67,9 +85,10 @@ def _field(key: str, about: FieldInfo, text: str) -> QLineEdit | QComboBox:
     choices = (
         [port.name for port in serial_ports()] if key == "port" else _choices(about.annotation)
     )
+    tip = f"{about.description or ''}\nIn the rig file: {key}".strip()
     if key != "port" and not choices:
-        return tipped(QLineEdit(text, placeholderText=blank), about.description or key)
-    box = tipped(QComboBox(editable=True), about.description or key)
+        return tipped(QLineEdit(text, placeholderText=blank), tip)
+    box = tipped(QComboBox(editable=True), tip)
     box.addItems(choices)
     box.setCurrentText(text)
     if editor := box.lineEdit():

@@ -29,6 +29,7 @@ from hsiscope.gui.widgets import (
     tipped,
     tool_button,
 )
+from hsiscope.gui.worker_client import ignore
 from hsiscope.gui.workspace import Shared, Workspace
 from hsiscope.study.entries import ScanEntry, Subject, id_key
 from hsiscope.workflows.scans.simulating import phantom_for
@@ -266,6 +267,7 @@ class ScanWorkspace(Workspace):
             when = f"{earlier[-1].taken_at.astimezone():%d %b at %H:%M}"
             parts.append(f"This face was already scanned on {when}. Both scans will be kept.")
         parts += [f"There will be no overlay. {unfit}"] * bool(unfit)
+        self.bench.worker.submit("place", self._phantom(), failed=ignore)  # the scan tries again
         confirm(self, "\n\n".join(parts), "Yes, scan", lambda: self._scan(subject))
 
     def _scan(self, subject: Subject) -> None:

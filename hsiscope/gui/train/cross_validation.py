@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from PySide6.QtWidgets import QCheckBox
+
 from hsiscope.gui.preferences import documents_folder
 from hsiscope.gui.session import Session
 from hsiscope.gui.train.model_table import FigureTable
-from hsiscope.gui.widgets import Activity, Card, Text, button
+from hsiscope.gui.widgets import Activity, Card, Text, button, tipped
 from hsiscope.margins.scores import figure_text
 from hsiscope.processes.trainer import Headlines
 
@@ -44,9 +46,12 @@ class CrossValidationCard(Card):
             lambda: session.open_outside(self._folder / _REPORT),
             "Every patient's figures, ROC curves and overlays",
         )
-        super().__init__("Cross-validation", None, self.report_button, self.start_button)
+        self.own_normal = tipped(
+            QCheckBox("Own normal"), "Also score each patient against their all-normal scan"
+        )
+        corner = (self.report_button, self.own_normal, self.start_button)
+        super().__init__("Cross-validation", None, *corner)
         self.table, self.activity, self.caption = FigureTable(_COLUMNS), Activity(), Text()
-        self.table.setFixedHeight(4 * (self.fontMetrics().height() + 8))
         self._folder = Path()
         self.add(self.table, self.activity, self.caption)
         self.clear()
@@ -66,5 +71,6 @@ class CrossValidationCard(Card):
         whom = "simulated phantoms" if headlines.simulated else "patients"
         basis = f"{headlines.patients} {whom} in {headlines.folds} folds."
         self.caption.say(" ".join([basis, *headlines.notes]))
+        self.table.setFixedHeight((len(headlines.methods) + 1) * (self.fontMetrics().height() + 8))
         self.table.show()
         self.report_button.show()

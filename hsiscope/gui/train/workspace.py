@@ -115,7 +115,13 @@ class TrainWorkspace(Workspace):
 
     def _refresh(self) -> None:
         is_idle = self._job is None
-        for each in (self.specimens, self.classes, self.recipe, self.name):
+        for each in (
+            self.specimens,
+            self.classes,
+            self.recipe,
+            self.name,
+            self.validation.own_normal,
+        ):
             each.setEnabled(is_idle)
         self.train_button.setEnabled(is_idle and bool(self.specimens.chosen))
         patients = {each.subject.patient for each in self.specimens.chosen}
@@ -164,7 +170,7 @@ class TrainWorkspace(Workspace):
         if not unfinished_folder(out).is_dir():
             self.curves.clear()
         self._work = "Training"
-        self._submit("train", out, self.activity, done)
+        self._submit("train", out, activity=self.activity, done=done)
 
     def _cross_validate(self) -> None:
         out = next_folder()
@@ -175,10 +181,11 @@ class TrainWorkspace(Workspace):
 
         self.validation.clear()
         self._work = "Cross-validation"
-        self._submit("cross_validate", out, self.validation.activity, done)
+        own_normal, activity = self.validation.own_normal.isChecked(), self.validation.activity
+        self._submit("cross_validate", out, own_normal, activity=activity, done=done)
 
     def _submit(
-        self, method: str, out: Path, activity: Activity, done: Callable[[Any], None]
+        self, method: str, *arguments: object, activity: Activity, done: Callable[[Any], None]
     ) -> None:
         assert self.session.study
         scans = frozenset(each.id for each in self.specimens.chosen)
@@ -192,7 +199,7 @@ class TrainWorkspace(Workspace):
         self._job = self.trainer.submit(
             method,
             job,
-            out,
+            *arguments,
             done=done,
             failed=self._failed,
             event=self.curves.add,

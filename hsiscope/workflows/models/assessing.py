@@ -38,15 +38,22 @@ def load_model(path: Path) -> Model:
 
 
 def load_predictor(path: Path) -> "Predictor":
-    """Read a model and make it ready. This is where torch is first imported."""
-    model = load_model(path)
+    return predictor_of(load_model(path))
+
+
+def predictor_of(model: Model) -> "Predictor":
+    """Make a model ready. This is where torch is first imported."""
     from hsiscope.learning.inference import Predictor
 
     return Predictor(model)
 
 
 class LiveAssessment:
-    """Follows a scan's file as it is written, so that little is left to do after the last band."""
+    """Follows a scan's file as it is written, so that little is left to do after the last band.
+
+    `prediction` and `quality` are None until then. They stay so without a model, and without
+    references.
+    """
 
     def __init__(
         self,
@@ -65,6 +72,8 @@ class LiveAssessment:
         self._sinks: list[Sink] = [sink for sink in (self._features, self.colour) if sink]
         self._judge = Judge(self.opened.raw, self.opened.cube) if self.opened.references else None
         self.bands_added = 0
+        self.prediction: Prediction | None = None
+        self.quality: Quality | None = None
 
     @property
     def is_complete(self) -> bool:
@@ -77,12 +86,10 @@ class LiveAssessment:
         if self._judge:
             self._judge.look_at(self.bands_added)
         self.bands_added += 1
+        if self.is_complete:
+            self._conclude()
         for source in self.opened.sources:
             release_pages(source.cube.stored)
-
-    def quality(self) -> Quality | None:
-        """None for an uncalibrated sweep, and for one that has not delivered every band."""
-        return self._judge.verdict() if self._judge and self.is_complete else None
 
     def picture(self) -> Picture:
         assert self.colour
@@ -91,11 +98,11 @@ class LiveAssessment:
             return self.colour.picture()
         return self.colour.preview(latest, self.opened.cube.band(latest))
 
-    def prediction(self) -> Prediction | None:
-        """None without a model, and for a sweep that has not delivered every band."""
-        if not (self._predictor and self._features and self.is_complete):
-            return None
-        return self._predictor.finish(self.opened.cube, self._features, self._normal)
+    def _conclude(self) -> None:
+        if self._judge:
+            self.quality = self._judge.verdict()
+        if self._predictor and self._features:
+            self.prediction = self._predictor.finish(self.opened.cube, self._features, self._normal)
 
 
 def predict_files(
@@ -130,18 +137,23 @@ def predict_files(
     reference = None
     if normal:
         reference = reference_from_scan(predictor, normal, _patient_of(cubes), None, options)
-    jobs = (
-        (open_file(path, options).cube, None if normal and normal.samefile(path) else reference)
-        for path in cubes
-    )
+    qualities: list[Quality | None] = []
+
+    def jobs() -> Iterator[tuple[Cube, NormalReference | None]]:
+        # Opened anew, because a whole batch might not fit in memory.
+        for path in cubes:
+            shown = load_for_viewing(path, options)
+            qualities.append(shown.judged())
+            yield shown.opened.cube, None if normal and normal.samefile(path) else reference
+
     with connect(cluster) if cluster else nullcontext() as workers:
         predictions = (
-            _on_cluster(predictor, jobs, workers)
+            _on_cluster(predictor, jobs(), workers)
             if workers
-            else enumerate(predictor.predict(cube, normal=own) for cube, own in jobs)
+            else enumerate(predictor.predict(cube, normal=own) for cube, own in jobs())
         )
         for done, (place, prediction) in enumerate(predictions, 1):
-            quality = load_for_viewing(cubes[place], options).judged()
+            quality = qualities[place]
             judged = replace(prediction, scan_quality=quality.to_json() if quality else None)
             write_prediction(outputs[place], judged, overwrite)
             progress("Predicting", done / len(cubes))

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from hsiscope.acquisition.protocol import Protocol, read_protocol
 from hsiscope.acquisition.rig import Rig
@@ -14,16 +13,14 @@ from hsiscope.core.errors import InputError, ModelError
 from hsiscope.core.progress import Progress, silent
 from hsiscope.formats.toml_settings import validated
 from hsiscope.formats.wavelength_file import resolve_wavelengths
+from hsiscope.learning.model_file import Model
 from hsiscope.study.entries import Subject
 from hsiscope.study.study import Study
 from hsiscope.workflows.margins.cases import Case, measure_new_scan
-from hsiscope.workflows.models.assessing import DEMO, load_model, load_predictor
+from hsiscope.workflows.models.assessing import DEMO, load_model, predictor_of
 from hsiscope.workflows.own_normal import reference_from_scan
 from hsiscope.workflows.scans.scanning import ScanResult, require_model_fits, scan_specimen
 from hsiscope.workflows.scans.simulating import ensure_references, phantom_for
-
-if TYPE_CHECKING:
-    from hsiscope.learning.inference import Predictor
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class SweepChoice:
     wavelengths: str | None = None
     exposure_ms: float | None = None
 
-    def settings(self, model: Path | None = None) -> Protocol:
+    def settings(self, model: Model | None = None) -> Protocol:
         """A quick-scan `model` narrows the sweep to its bands, unless wavelengths are given."""
         values = dict(read_protocol(self.protocol) if self.protocol else Protocol())
         if self.wavelengths is not None:
@@ -44,12 +41,12 @@ class SweepChoice:
             values["exposure_ms"] = self.exposure_ms
         protocol = validated(Protocol, values)
         if model and self.wavelengths is None:
-            return load_model(model).card.quickened(protocol)
+            return model.card.quickened(protocol)
         return protocol
 
     @contextmanager
     def connected(
-        self, ask: Callable[[str], None], model: Path | None = None
+        self, ask: Callable[[str], None], model: Model | None = None
     ) -> Iterator[SweepRunner]:
         protocol = self.settings(model)
         with Rig(read_rig(self.rig) if self.rig else simulator_rig(), ask) as rig:
@@ -75,8 +72,13 @@ def run_scan_job(
     progress: Progress = silent,
 ) -> tuple[ScanResult, Case]:
     """Everything that can be refused is refused before the sweep."""
-    with job.sweep.connected(ask, job.model) as runner:
-        predictor, reference = _predictor_for(job, runner, remark), None
+    model = load_model(job.model) if job.model else None
+    with job.sweep.connected(ask, model) as runner:
+        if model:
+            require_model_fits(model.card, runner, job.calibrated)
+        elif runner.rig.has_stage and job.calibrated:
+            model = _demo_if_it_fits(runner, remark)
+        predictor, reference = predictor_of(model) if model else None, None
         if job.normal:
             if predictor is None:
                 raise InputError(
@@ -102,17 +104,11 @@ def run_scan_job(
     return result, measure_new_scan(result.scan, result.prediction)
 
 
-def _predictor_for(
-    job: ScanJob, runner: SweepRunner, remark: Callable[[str], None]
-) -> "Predictor | None":
-    """The model asked for, which must serve the sweep; or on the simulator the demo, if it does."""
-    if job.model is None and not (runner.rig.has_stage and job.calibrated):
-        return None
+def _demo_if_it_fits(runner: SweepRunner, remark: Callable[[str], None]) -> Model | None:
+    demo = load_model(DEMO)
     try:
-        require_model_fits(load_model(job.model or DEMO).card, runner, job.calibrated)
+        require_model_fits(demo.card, runner, calibrated=True)
     except ModelError as error:
-        if job.model:
-            raise
         remark(f"There will be no overlay from the demo model. {error}")
         return None
-    return load_predictor(job.model or DEMO)
+    return demo

@@ -10,7 +10,7 @@ from hsiscope.core.cube import CubeInfo
 from hsiscope.core.labels import LabelImage
 from hsiscope.core.prediction import Prediction
 from hsiscope.core.progress import Progress, silent
-from hsiscope.spectra.quality import Quality, judge_scan
+from hsiscope.spectra.quality import judge_scan
 from hsiscope.study.entries import ScanEntry, Subject
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.opening import open_file
@@ -55,59 +55,41 @@ def scan_specimen(
     if predictor:
         require_model_fits(predictor.card, runner, calibrated)
         predictor.require_takes(normal)
-    follower = _Follower(predictor, normal, progress, runner.shape[0])
+    live: LiveAssessment | None = None
+    whole_scan: ScanEntry | None = None
+    overlay_s: float | None = None
+
+    def follow(band: Committed) -> None:
+        nonlocal live, whole_scan, overlay_s
+        live = live or LiveAssessment(band.scan.path, predictor, draws=False, normal=normal)
+        live.add_next_band()
+        if live.is_complete:
+            whole_scan = band.scan
+            overlay_s = time.perf_counter() - band.read_at_s if predictor else None
+        progress("Scanning", live.bands_added / runner.shape[0])
+
     try:
         # Bands wait in the file, so assessment may lag without holding up the sweep.
-        with Relay(follower.add, "assessment") as relay:
+        with Relay(follow, "assessment") as relay:
             recorded = record_scan(
                 runner, study, subject, calibrated=calibrated, truth=truth, on_band=relay.send
             )
     finally:
         # A shutter that fails after the last band takes nothing from the scan.
-        if follower.whole_scan and follower.assessment:
-            quality = follower.assessment.quality()
-            file_results(study, follower.whole_scan, follower.prediction, quality)
-    scan = study.scan(recorded.scan.id)
-    return ScanResult(scan, follower.prediction, recorded.sweep_s, follower.overlay_s)
+        if whole_scan:
+            file_results(study, whole_scan, live)
+    assert live
+    return ScanResult(study.scan(recorded.scan.id), live.prediction, recorded.sweep_s, overlay_s)
 
 
-def file_results(
-    study: Study, scan: ScanEntry, prediction: Prediction | None, quality: Quality | None
-) -> None:
-    """Save a whole scan's prediction and its quality verdict, which is reached here if need be."""
+def file_results(study: Study, scan: ScanEntry, live: LiveAssessment | None) -> None:
+    """Save what `live` made of a whole scan. The quality verdict is reached here if need be."""
+    live = live if live and live.opened.path == scan.path else None
+    quality = live.quality if live else None
     if quality is None and (opened := open_file(scan.path)).references:
         quality = judge_scan(opened.raw, opened.cube)
     # The verdict goes first, so that no prediction is ever on record without it.
     if quality:
         study.add_quality(scan.id, quality)
-    if prediction:
-        study.add_prediction(scan.id, prediction)
-
-
-class _Follower:
-    def __init__(
-        self,
-        predictor: "Predictor | None",
-        normal: "NormalReference | None",
-        progress: Progress,
-        bands: int,
-    ) -> None:
-        self._normal = normal
-        self._predictor, self._progress, self._bands = predictor, progress, bands
-        self.assessment: LiveAssessment | None = None
-        self.prediction: Prediction | None = None
-        self.overlay_s: float | None = None
-        self.whole_scan: ScanEntry | None = None
-
-    def add(self, band: Committed) -> None:
-        if self.assessment is None:
-            self.assessment = LiveAssessment(
-                band.scan.path, self._predictor, draws=False, normal=self._normal
-            )
-        self.assessment.add_next_band()
-        self.prediction = self.assessment.prediction()
-        if self.prediction:
-            self.overlay_s = time.perf_counter() - band.read_at_s
-        if self.assessment.is_complete:
-            self.whole_scan = band.scan
-        self._progress("Scanning", (band.index + 1) / self._bands)
+    if live and live.prediction:
+        study.add_prediction(scan.id, live.prediction)
