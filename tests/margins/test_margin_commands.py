@@ -23,9 +23,10 @@ from hsiscope.spectra.quality import Quality
 from hsiscope.study.entries import Subject
 from hsiscope.workflows.files.viewing import load_for_viewing
 from hsiscope.workflows.margins.cases import exportable_margins, measure, measure_file
-from hsiscope.workflows.margins.notes import Review, save_notes, signed
+from hsiscope.workflows.margins.notes import MarginNotes, Review, save_notes, signed
 from hsiscope.workflows.margins.summary import summarise
 from tests.margins.margin_shapes import NORMAL, TUMOR, Field, predict_by_hand
+from tests.small_studies import LABELS, add_scan
 
 CLASSES = ("--classes", "1=background,2=normal,3=tumor")
 
@@ -167,6 +168,15 @@ def test_a_correction_is_a_signed_revision_and_the_prediction_stays(phantom_stud
     np.testing.assert_array_equal(read_labels(revision.path).codes == 1, field.codes == 1)
     assert run("margin", prediction)["status"] == "1-5 mm"
     assert changed(phantom_study, scan, review=None).margins.status == "1-5 mm"
+
+
+def test_a_correction_is_trained_on_only_until_it_is_withdrawn(study):
+    scan = add_scan(study)
+    corrected = MarginNotes(review=signed(Review(labels=LABELS), "A. Name"))
+    save_notes(study, scan, MarginNotes(), corrected)
+    np.testing.assert_array_equal(read_labels(study.scan(scan.id).labels).codes, LABELS.codes)
+    save_notes(study, scan, corrected, MarginNotes())
+    assert study.scan(scan.id).labels is None
 
 
 def test_a_confirmation_holds_only_for_the_outline_that_was_seen(phantom_study):

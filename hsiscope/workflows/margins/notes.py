@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -18,7 +17,7 @@ from hsiscope.study.entries import Note, ScanEntry
 from hsiscope.study.study import Study
 
 FORMAT_VERSION = 1
-_CORRECTED = "corrected prediction"
+_CORRECTED, _WITHDRAWN = "corrected prediction", "correction withdrawn"
 SCHEME_FILE = "margin-scheme.toml"
 
 
@@ -109,20 +108,18 @@ class _StoredReview(BaseModel):
 def _save_review(study: Study, scan: ScanEntry, review: Review | None) -> None:
     """None withdraws the last one, which stays in the study's history."""
     stored = _StoredReview.model_validate(review or {}, from_attributes=True)
+    in_force = study.label_revisions(scan.id)[-1] if study.scan(scan.id).labels else None
     if review and review.labels:
-        stored.labels_file = _save_correction(study, scan, review.labels).name
+        # A source goes into label exports, so the pathologist's name stays out of it.
+        study.add_labels(scan.id, review.labels, _CORRECTED)
+        stored.labels_file = study.label_revisions(scan.id)[-1].path.name
+        # It is mostly the model's own work, so it never displaces other labels from training.
+        if in_force and in_force.source != _CORRECTED:
+            study.add_labels(scan.id, read_labels(in_force.path), in_force.source)
+    elif in_force and in_force.source == _CORRECTED:  # withdrawn, so not to be trained on
+        labels = read_labels(in_force.path)
+        study.add_labels(scan.id, replace(labels, codes=labels.codes * 0), _WITHDRAWN)
     _add(study, scan, "outline review", stored)
-
-
-def _save_correction(study: Study, scan: ScanEntry, labels: LabelImage) -> Path:
-    """It is mostly the model's own work, so it never displaces other labels from training."""
-    earlier = study.label_revisions(scan.id)[-1] if study.scan(scan.id).labels else None
-    # A source goes into label exports, so the pathologist's name stays out of it.
-    study.add_labels(scan.id, labels, _CORRECTED)
-    path = study.label_revisions(scan.id)[-1].path
-    if earlier and earlier.source != _CORRECTED:
-        study.add_labels(scan.id, read_labels(earlier.path), earlier.source)
-    return path
 
 
 def _load_review(study: Study, scan: ScanEntry) -> Review | None:
