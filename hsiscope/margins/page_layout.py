@@ -1,27 +1,23 @@
 """Laying one face's result out on a page, with no display."""
 
-import logging
 import math
-from bisect import bisect_left
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import font_manager, patheffects
+from matplotlib import patheffects
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path as CurvePath
-from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
 from hsiscope.core.notices import RESEARCH_USE
 from hsiscope.margins.drawing import TUMOR_FILL, TUMOR_STYLE, Strip, Style, round_length_mm
 from hsiscope.margins.page import Page
+from hsiscope.margins.page_text import Typesetter
 from hsiscope.margins.wording import SCOPE, calipers
 
 # Positions are in points from the top left of an A4 page, and also fit on US Letter.
@@ -29,12 +25,8 @@ _WIDTH, _HEIGHT = 595, 842
 _LEFT, _RIGHT, _TOP, _FOOT = 42, 553, 40, 772
 _LABEL_WIDTH = 72
 _LEAST_PICTURE_HEIGHT = 170
-_INK, _MUTED, _STAGE = "#15181d", "#5a6270", "#0d0f12"
-_FONT = "DejaVu Sans"
+_INK, _MUTED, _CAUTION, _STAGE = "#15181d", "#5a6270", "#a35a00", "#0d0f12"
 _HALO = [patheffects.withStroke(linewidth=2.5, foreground="black")]
-
-# It warns whenever a font for another script has no bold.
-logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
 
 
 def save_page(page: Page, pdf: Path, png: Path) -> None:
@@ -43,41 +35,18 @@ def save_page(page: Page, pdf: Path, png: Path) -> None:
     figure.savefig(png, format="png", dpi=150)
 
 
-@cache
-def _has_glyphs(path: str) -> frozenset[int]:
-    return frozenset(font_manager.get_font(path).get_charmap())
-
-
-def _font_for(character: str) -> str | None:
-    """The family of an installed upright font that has the character."""
-    upright = [each for each in font_manager.fontManager.ttflist if each.style == "normal"]
-    upright.sort(
-        key=lambda each: (
-            each.name != _FONT,
-            not each.fname.endswith(".ttf"),
-            "Sans" not in each.name,
-        )
-    )
-    for family in dict.fromkeys(each.name for each in upright if "Last Resort" not in each.name):
-        if ord(character) in _has_glyphs(font_manager.findfont(FontProperties(family=[family]))):
-            return family
-    return None
-
-
 class _Sheet:
     def __init__(self, page: Page) -> None:
-        self._page, self._families = page, [_FONT]
+        self._page, self._type = page, Typesetter()
         self.figure = Figure((_WIDTH / 72, _HEIGHT / 72), dpi=72)
         if page.simulated:
-            self._write("SIMULATED", _RIGHT - 80, _TOP - 14, 12, bold=True, colour="#a35a00")
+            self._write("SIMULATED", _RIGHT - 80, _TOP - 14, 12, bold=True, colour=_CAUTION)
         top = self._write("Predicted margins", _LEFT, _TOP - 12, 9, colour=_MUTED)
         top = self._write(page.title, _LEFT, top + 2, 15, bold=True)
         top = self._write(page.subtitle, _LEFT, top, 9, colour=_MUTED)
         top = self._write(page.headline, _LEFT, top + 8, 16, bold=True)
         top = self._write(page.explanation, _LEFT, top + 1, 9.5)
-        top = (
-            self._write(" ".join(page.caveats), _LEFT, top + 1, 9, bold=True, colour="#a35a00") + 6
-        )
+        top = self._write(" ".join(page.caveats), _LEFT, top + 1, 9, bold=True, colour=_CAUTION) + 6
         strip_height = 78 if page.drawing.strip else 0
         room = _FOOT - top - strip_height - 44
         size = next(
@@ -95,42 +64,6 @@ class _Sheet:
         top = self._write(SCOPE, _LEFT, _FOOT, 7.5, colour=_MUTED)
         self._write(RESEARCH_USE, _LEFT, top + 2, 9, bold=True)
 
-    def _printable(self, text: str) -> str:
-        """A character that no installed font has is spelt by its number, so ids stay distinct."""
-        spelt = {}
-        for character in set(text):
-            if ord(character) > 127 or not character.isprintable():
-                family = _font_for(character) if character.isprintable() else None
-                if family is None:
-                    spelt[ord(character)] = f"[U+{ord(character):04X}]"
-                elif family not in self._families:
-                    self._families.append(family)
-        return text.translate(spelt)
-
-    def _font(self, size: float, bold: bool = False) -> FontProperties:
-        return FontProperties(family=self._families, size=size, weight="bold" if bold else "normal")
-
-    def _wrapped(self, text: str, width: float, size: float, bold: bool = False) -> list[str]:
-        text, lines = self._printable(text), []
-        font = self._font(size, bold)
-
-        def too_wide(count: int) -> bool:
-            return bool(
-                text_to_path.get_text_width_height_descent(text[:count], font, False)[0] > width
-            )
-
-        while text:
-            fits = (
-                bisect_left(range(1, len(text) + 1), True, key=too_wide)
-                if too_wide(len(text))
-                else len(text)
-            )
-            space = text.rfind(" ", 0, fits + 1) if fits < len(text) else -1
-            end = space if space > 0 else max(fits, 1)
-            lines.append(text[:end])
-            text = text[end:].lstrip()
-        return lines
-
     def _write(
         self,
         text: str,
@@ -141,16 +74,19 @@ class _Sheet:
         colour: str = _INK,
     ) -> float:
         """Returns where the next line starts."""
-        for line in self._wrapped(text, _RIGHT - left, size, bold):
+        for line in self._type.wrapped(text, _RIGHT - left, size, bold):
             at = (left / _WIDTH, 1 - (top + size) / _HEIGHT)
-            self.figure.text(*at, line, font=self._font(size, bold), color=colour, parse_math=False)
+            self.figure.text(
+                *at, line, font=self._type.font(size, bold), color=colour, parse_math=False
+            )
             top += size * 1.3
         return top
 
     def _table_height(self, size: float) -> float:
         width = _RIGHT - _LEFT - _LABEL_WIDTH
         return sum(
-            len(self._wrapped(text, width, size)) * size * 1.3 + 1.5 for _, text in self._page.rows
+            len(self._type.wrapped(text, width, size)) * size * 1.3 + 1.5
+            for _, text in self._page.rows
         )
 
     def _axes(self, left: float, top: float, height: float) -> Axes:
@@ -163,14 +99,14 @@ class _Sheet:
         return self.figure.add_axes(box)
 
     def _label(self, axes: Axes, text: str, at: tuple[float, float], **options: Any) -> None:
-        text = self._printable(text)
+        text = self._type.printable(text)
         look: dict[str, Any] = {
             "color": "white",
             "ha": "center",
             "va": "center",
             "path_effects": _HALO,
         }
-        axes.annotate(text, at, font=self._font(8), parse_math=False, **(look | options))
+        axes.annotate(text, at, font=self._type.font(8), parse_math=False, **(look | options))
 
     def _draw_picture(self, axes: Axes, height: float) -> None:
         page, width = self._page, _RIGHT - _LEFT
@@ -246,7 +182,7 @@ class _Sheet:
             facecolor=_STAGE,
             edgecolor=_STAGE,
             labelcolor="white",
-            prop=self._font(7.5),
+            prop=self._type.font(7.5),
         )
 
     def _draw_strip(self, axes: Axes, strip: Strip) -> None:
