@@ -11,6 +11,7 @@ import tifffile
 
 from hsiscope.acquisition.protocol import write_protocol
 from hsiscope.acquisition.rig_settings import read_rig, write_rig
+from hsiscope.cli.main import main
 from hsiscope.formats.prediction_files import read_prediction
 from hsiscope.study.study import Study
 from tests.bench import SMALL_SWEEP, rig_with
@@ -21,17 +22,23 @@ SCAN = "scan --study study --patient P1 --specimen S1 --rig rig.toml --protocol 
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, monkeypatch, capfd):
+    """In this process, which saves loading torch for every command."""
     write_rig(rig_with(), tmp_path / "rig.toml")
     write_protocol(SMALL_SWEEP, tmp_path / "small.toml")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("hsiscope.cli.main.ENDING_SIGNALS", [])
 
     def run(line, typed="", fails=False):
-        done = subprocess.run(
-            [*COMMAND, *line.split()], cwd=tmp_path, input=typed, capture_output=True, text=True
-        )
-        assert "Traceback" not in done.stderr
-        assert bool(done.returncode) == fails, done.stderr
-        return json.loads(done.stdout) if "--json" in line else done.stdout + done.stderr
+        (tmp_path / "keys").write_text(typed)
+        monkeypatch.setattr(sys, "argv", ["hsiscope", *line.split()])
+        with (tmp_path / "keys").open() as keys:
+            monkeypatch.setattr(sys, "stdin", keys)
+            with pytest.raises(SystemExit) as ended:
+                main()
+        out, err = capfd.readouterr()
+        assert bool(ended.value.code) == fails, (ended.value.code, err)
+        return json.loads(out) if "--json" in line else f"{out}{err}{ended.value.code}"
 
     return run
 

@@ -12,9 +12,9 @@ from hsiscope.spectra.ruler import tick_step_px
 from hsiscope.spectra.sharpness import focus_score
 from hsiscope.study.entries import Subject
 from hsiscope.workflows.files.opening import open_file
-from hsiscope.workflows.scans.references import capture_references
 from hsiscope.workflows.scans.rig_calibration import measure_band_shifts, measure_pixel_size_um
 from hsiscope.workflows.scans.scanning import scan_specimen
+from hsiscope.workflows.scans.simulating import ensure_references
 from hsiscope_drivers.simulator.targets import CHART_PATCHES, Card, Patch
 from tests.bench import SMALL_SWEEP, bench_of, on_nth_call
 
@@ -24,7 +24,7 @@ MIDDLE = Protocol(
 
 
 def scanned(runner, study, item, before=lambda rig: None):
-    capture_references(runner, study)
+    ensure_references(runner, study)
     bench = bench_of(runner.rig)
     bench.hold(item) if isinstance(item, Card) else bench.place(item)
     before(runner.rig)
@@ -94,10 +94,16 @@ def test_the_focus_score_falls_with_blur_and_hardly_moves_with_exposure(connect)
 
 
 @pytest.mark.parametrize(
-    "phantom", [Phantom(n, piece) for n, piece in enumerate(["margin", "tumor", "normal"])]
+    ("protocol", "phantom"),
+    [
+        (MIDDLE, Phantom(0, "margin")),
+        (MIDDLE, Phantom(1, "tumor")),
+        (MIDDLE, Phantom(2, "normal")),
+        (SMALL_SWEEP, Phantom(1)),
+    ],
 )
-def test_an_ordinary_scan_is_good(connect, study, phantom):
-    quality = scanned(connect(MIDDLE), study, phantom).quality
+def test_an_ordinary_scan_is_good(connect, study, protocol, phantom):
+    quality = scanned(connect(protocol), study, phantom).quality
     assert (quality.verdict, quality.problems) == ("good", ())
     assert quality.movement_px < 1.5
 
@@ -179,7 +185,6 @@ def test_light_that_changes_between_bands_is_bad(connect, study, level, problem)
             nm: lit_s * level(nm) for nm, lit_s in lit(*times).items()
         }
 
-    assert scanned(connect(SMALL_SWEEP), study, Phantom(1)).quality.verdict == "good"
     quality = scanned(connect(SMALL_SWEEP), study, Phantom(1), dim).quality
     assert quality.verdict == "bad"
     assert problem in quality.problems[0]
