@@ -115,6 +115,8 @@ def export(
 
         if labels or options != type(options)():
             raise InputError("A study's scans have their own labels, references and wavelengths.")
+        if out.suffix.lower() in (".tif", ".tiff", ".hdr", ".mat", ".png", ".csv"):
+            raise InputError(f"A study is exported to a folder, not to a file such as {out.name}.")
         with progress_bar() as progress:
             table, count = export_training_set(Study(cube), out, how, progress)
         values = {"out": out, "table": table, "scans": count, "identified": identified}

@@ -27,7 +27,7 @@ class EnviHeader:
         for key, value in _FIELD.findall(uncommented):
             if value.lstrip().startswith("{") and not value.endswith("}"):
                 raise InputError(f"It is truncated: the list '{key.strip()[:40]}' never ends.")
-            self._fields[_plain(key)] = value.strip("{} \t\n")
+            self._fields[_plain(key)] = value.strip().strip("{}").strip()
 
     @classmethod
     def read(cls, path: Path) -> "EnviHeader":

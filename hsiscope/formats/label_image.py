@@ -98,11 +98,15 @@ def _read_codes(path: Path) -> _Contents:
         return array, classes or None, amended_info(CubeInfo(), own)
     if suffix in tiff_stack.SUFFIXES:
         return _read_tiff(path)
-    if suffix != ".png" and (header_path := envi.find_header(path)):
+    if suffix == ".png":
+        return _read_png(path)
+    if header_path := envi.find_header(path):
         header_path = envi.layer_headers(header_path).get("labels", header_path)
         cube = envi.read_envi(header_path, Hints()).cube
         return cube.stored, envi.read_envi_classes(header_path), cube.info
-    return _read_png(path)
+    raise InputError(
+        "It is not a label image that hsiscope reads: TIFF, PNG, ENVI, MATLAB or .npy."
+    )
 
 
 def _read_tiff(path: Path) -> _Contents:

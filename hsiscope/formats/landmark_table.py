@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hsiscope.core.errors import InputError
 from hsiscope.formats.files import reading
-from hsiscope.formats.table import read_table, to_number
+from hsiscope.formats.table import read_headed_table, to_number
 
 COLUMNS = ("slide_x", "slide_y", "cube_x", "cube_y")
 
@@ -15,14 +15,11 @@ COLUMNS = ("slide_x", "slide_y", "cube_x", "cube_y")
 def read_landmarks(path: Path) -> NDArray[np.float64]:
     """(landmark, 4) in the order of `COLUMNS`, each in pixels from its picture's top left."""
     with reading(path, "a table of landmarks"):
-        rows = [["_".join(cell.lower().split()) for cell in row] for row in read_table(path)]
-        first = next((i for i, row in enumerate(rows) if set(COLUMNS) <= set(row)), None)
-        if first is None:
-            raise InputError(f"It needs a header with the columns {','.join(COLUMNS)}.")
+        headings, rows = read_headed_table(path, COLUMNS)
         pairs = []
-        for number, row in enumerate(rows[first + 1 :], 1):
-            cells = dict(zip(rows[first], row, strict=False))
+        for number, row in enumerate(rows, 1):
+            cells = dict(zip(headings, row, strict=False))
             pairs.append([to_number(cells.get(name, "")) for name in COLUMNS])
-            if None in pairs[-1] or any(row[len(rows[first]) :]):
+            if None in pairs[-1] or any(row[len(headings) :]):
                 raise InputError(f"Landmark {number} is not four numbers: {', '.join(row)}.")
         return np.array(pairs, float).reshape(-1, 4)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hsiscope.core.errors import InputError
 from hsiscope.formats.files import reading
-from hsiscope.formats.table import read_table
+from hsiscope.formats.table import read_headed_table
 
 _REQUIRED = ("patient", "cube", "labels")
 _OPTIONAL = ("dark", "white", "normal")
@@ -27,19 +27,8 @@ def read_manifest(path: Path) -> list[LabelledCube]:
     """Read the rows under the heading line. Paths are relative to the CSV; other columns are
     ignored."""
     with reading(path, "a CSV file"):
-        rows = read_table(path)
-        lowered = [[cell.lower() for cell in row] for row in rows]
-        start = next((i for i, row in enumerate(lowered) if set(_REQUIRED) <= set(row)), None)
-        if start is None:
-            raise InputError(f"It has no heading line with the columns {','.join(_REQUIRED)}.")
-        headings = lowered[start]
-        if repeated := [name for name in _REQUIRED + _OPTIONAL if headings.count(name) > 1]:
-            raise InputError(f"It has two columns called {repeated[0]}.")
-        examples = [
-            _example(path.parent, dict(zip(headings, row, strict=False)))
-            for row, plain in zip(rows[start + 1 :], lowered[start + 1 :], strict=True)
-            if plain != headings
-        ]
+        headings, rows = read_headed_table(path, _REQUIRED, _OPTIONAL)
+        examples = [_example(path.parent, dict(zip(headings, row, strict=False))) for row in rows]
         if not examples:
             raise InputError("It lists no cubes under its heading line.")
         return examples

@@ -3,19 +3,26 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from hsiscope.core.errors import InputError
 from hsiscope.formats.files import read_text
 
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _NO_DATA = re.compile(r"\s*$|#(?![0-9])")  # "#7" is an id
+_SPREADSHEET_ERROR = re.compile(r"^#(N/A|[A-Z/0]{3,8}[!?])", re.MULTILINE)
 _DECIMAL = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 
 
 def read_table(path: Path) -> list[list[str]]:
     """The trimmed cells of each row that is neither empty nor a `#` comment."""
-    lines = [line for line in read_text(path).split("\n") if not _NO_DATA.match(line)]
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise InputError("It is a workbook. Save its sheet as CSV.")
+    text = read_text(path)
+    if error := _SPREADSHEET_ERROR.search(text):  # whose row would pass for a comment
+        raise InputError(f"A row starts with {error[0]}. Mend that cell's formula and save again.")
+    lines = [line for line in text.split("\n") if not _NO_DATA.match(line)]
 
     def separates(mark: str) -> bool:
         """It is in most lines, or in the last ones under a long title."""
@@ -25,6 +32,21 @@ def read_table(path: Path) -> list[list[str]]:
     separator = next(filter(separates, "\t;|"), ",")  # commas last: they may be decimal marks
     rows = csv.reader(io.StringIO("\n".join(lines)), delimiter=separator, skipinitialspace=True)
     return [cells for row in rows if any(cells := [cell.strip() for cell in row])]
+
+
+def read_headed_table(
+    path: Path, required: Sequence[str], optional: Sequence[str] = ()
+) -> tuple[list[str], list[list[str]]]:
+    """The first line with the `required` headings, spelt as in `slide_x`, and the rows under it."""
+    rows = read_table(path)
+    spelt = [["_".join(cell.lower().split()) for cell in row] for row in rows]
+    start = next((i for i, row in enumerate(spelt) if set(required) <= set(row)), None)
+    if start is None:
+        raise InputError(f"It has no heading line with the columns {','.join(required)}.")
+    headings = spelt[start]
+    if repeated := [name for name in (*required, *optional) if headings.count(name) > 1]:
+        raise InputError(f"It has two columns called {repeated[0]}.")
+    return headings, [rows[i] for i in range(start, len(rows)) if spelt[i] != headings]
 
 
 def write_table(path: Path, rows: Iterable[Iterable[object]]) -> None:

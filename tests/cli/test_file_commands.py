@@ -62,6 +62,7 @@ def test_a_wildcard_imports_each_cube_once_and_no_reference(run, tmp_path):
     listed = run("study list s")["scans"]
     assert [each["specimen"] for each in listed] == ["a", "b", "white-matter"]
     assert "is a study, not a cube" in run("info s", fails=True)
+    assert "exported to a folder" in run("export s out.ome.tif", fails=True)
     assert "own files" in run(f"import a.hdr {told} --study s/scans", fails=True)
 
 

@@ -32,6 +32,12 @@ def test_every_layout_reads_from_either_file(
         np.testing.assert_array_equal(values(open_file(path)), cube)
 
 
+def test_a_header_pasted_with_no_break_spaces_keeps_its_wavelengths(tmp_path):
+    header = write_envi(tmp_path / "c.hdr", counts(), nm=NM, wavelength_units="nm")
+    header.write_text(header.read_text().replace(" ", "\u00a0"), encoding="utf-8")
+    assert open_file(header).cube.info.wavelengths_nm == NM
+
+
 def test_scale_bad_bands_ignore_value_and_unsorted_micrometres(tmp_path):
     fields = {"reflectance_scale_factor": 100, "bbl": "{1, 0.0, 1, 1, 1}", "data_ignore_value": 7}
     nm = (0.7, 0.5, 0.6, 0.55, 2.2)

@@ -60,6 +60,16 @@ def test_training_tables_as_people_save_them(tmp_path, text):
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "patient", "message"),
+    [("t.csv", "#N/A", "starts with #N/A"), ("t.csv", "#REF!", "#REF!"), ("t.xlsx", "b", "as CSV")],
+)
+def test_a_broken_formula_or_a_workbook_is_named(tmp_path, name, patient, message):
+    (tmp_path / name).write_text(f"patient,cube,labels\na,a.hdr,a.png\n{patient},b.hdr,b.png\n")
+    with pytest.raises(InputError, match=message):
+        read_manifest(tmp_path / name)
+
+
 def test_written_text_is_never_a_formula(tmp_path):
     write_table(tmp_path / "t.csv", [["=1+1", "a,b", -1]])
     assert read_table(tmp_path / "t.csv") == [["'=1+1", "a,b", "-1"]]

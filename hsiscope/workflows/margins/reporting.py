@@ -112,6 +112,10 @@ def report_faces(
 
 
 def _pdf_path(source: Source, out: Path) -> Path:
+    if out.suffix.lower() in (".png", ".json"):
+        raise InputError(
+            f"Give a folder, or {out.stem}.pdf, which gets its PNG and JSON beside it."
+        )
     return out if out.suffix.lower() == ".pdf" else out / f"{report_name(source)}.pdf"
 
 
