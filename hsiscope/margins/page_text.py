@@ -36,8 +36,9 @@ class Typesetter:
         return FontProperties(family=self._families, size=size, weight="bold" if bold else "normal")
 
     def wrapped(self, text: str, width: float, size: float, bold: bool = False) -> list[str]:
-        text, lines = self.printable(text), []
+        text = self.printable(text)
         font = self.font(size, bold)
+        lines: list[str] = []
 
         def too_wide(count: int) -> bool:
             length, _, _ = text_to_path.get_text_width_height_descent(text[:count], font, False)

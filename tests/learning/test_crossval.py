@@ -172,7 +172,7 @@ def test_a_short_time_limit_is_kept_with_fewer_folds(
         return runs[-1]
 
     monkeypatch.setattr(fold_runs, "run_fold", timed)
-    job = Job(Dataset(toy_csv, OPTIONS), RECIPES["lda"], minutes)
+    job = Job(Dataset(toy_csv, OPTIONS), RECIPES["lda"].model_copy(update={"members": 1}), minutes)
     findings = crossval.cross_validate(job, tmp_path, stopwatch=stopwatch).findings
     assert stopwatch.elapsed_s() < 60 * minutes
     assert findings.folds == folds
