@@ -125,10 +125,10 @@ def hatching_rgba(tissue_map: TissueMap) -> NDArray[np.uint8]:
     return overlay_rgba(assessed, hatch_unlabelled=True)
 
 
-def round_length_mm(longest_mm: float) -> float:
-    """For a scale bar."""
-    decade = 10.0 ** math.floor(math.log10(longest_mm))
-    return float(decade * max(step for step in (1, 2, 5) if step * decade <= longest_mm * 1.0001))
+def round_length(longest: float) -> float:
+    """For a scale bar: 1, 2 or 5 times a power of ten."""
+    decade = 10.0 ** math.floor(math.log10(longest))
+    return float(decade * max(step for step in (1, 2, 5) if step * decade <= longest * 1.0001))
 
 
 def _edge_styles(perimeter: Perimeter, margins: Margins) -> tuple[list[Style], Indices]:

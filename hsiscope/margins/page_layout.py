@@ -15,7 +15,7 @@ from matplotlib.path import Path as CurvePath
 from numpy.typing import NDArray
 
 from hsiscope.core.notices import RESEARCH_USE
-from hsiscope.margins.drawing import TUMOR_FILL, TUMOR_STYLE, Strip, Style, round_length_mm
+from hsiscope.margins.drawing import TUMOR_FILL, TUMOR_STYLE, Strip, Style, round_length
 from hsiscope.margins.page import Page
 from hsiscope.margins.page_text import Typesetter
 from hsiscope.margins.wording import SCOPE, calipers
@@ -145,7 +145,7 @@ class _Sheet:
             self._label(axes, text, approach.edge_at[::-1], bbox=plate, path_effects=[], **offset)
         self._draw_compass(axes, (width - 64, height - 34))
         if page.pixel_size_um:
-            length_mm = round_length_mm(70 * px_per_point * page.pixel_size_um / 1000)
+            length_mm = round_length(70 * px_per_point * page.pixel_size_um / 1000)
             length = length_mm * 1000 / page.pixel_size_um / px_per_point
             bar = ([12 / width, (12 + length) / width], [12 / height] * 2)
             axes.plot(*bar, color="white", lw=3, transform=axes.transAxes, solid_capstyle="butt")

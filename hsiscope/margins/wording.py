@@ -46,7 +46,7 @@ def headline(margins: Margins, details: SpecimenDetails) -> str:
     An indeterminate result is placed where the distance could be least.
     """
     nearest = _feared(margins) or margins.closest
-    return ", ".join(filter(None, [figure(margins), nearest and place(nearest, details)]))
+    return ", ".join(filter(None, [figure(margins), place(nearest, details) if nearest else ""]))
 
 
 def place_lines(margins: Margins, details: SpecimenDetails) -> list[str]:
@@ -82,7 +82,9 @@ def explanation(margins: Margins, details: SpecimenDetails) -> str:
         if perimeter.outline.on_frame[lower.index]
         else "doubtful or unassessed tissue is tumor"
     )
-    if closest:
+    if closest and place(closest, details) == place(lower, details):
+        opening = f"Indeterminate: predicted {millimetres(closest.distance_mm)}, but"
+    elif closest:
         opening = f"Indeterminate: predicted {_placed(closest, details)}, but"
     elif margins.tumor_area_mm2:
         opening = "Tumor is predicted, with no surgical edge in view. It could be"

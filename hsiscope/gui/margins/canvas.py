@@ -20,7 +20,7 @@ from PySide6.QtWidgets import QWidget
 from hsiscope.gui import theme
 from hsiscope.gui.margins.painting import caption, polygon, set_type, stroke
 from hsiscope.gui.margins.sheet import Sheet
-from hsiscope.margins.drawing import TUMOR_FILL, TUMOR_STYLE, Style, round_length_mm
+from hsiscope.margins.drawing import TUMOR_FILL, TUMOR_STYLE, Style, round_length
 from hsiscope.margins.orientation import Point
 from hsiscope.margins.outline import Points
 from hsiscope.margins.wording import calipers
@@ -171,13 +171,21 @@ class Canvas(QWidget):
             painter.fillPath(inside, QColor.fromRgbF(*TUMOR_FILL))
         for style, own in lines.items():
             stroke(painter, style, own, unit_px)
+        self._draw_calipers(painter, sheet)
+
+    def _draw_calipers(self, painter: QPainter, sheet: Sheet) -> None:
+        unit_px, captioned = self._unit_px, list[Points]()
+        set_type(painter, 20 * unit_px, bold=True)
         for approach, text, is_sure in calipers(sheet.case.margins):
             inner, edge = ends = self.on_screen([approach.inner_at, approach.edge_at])
             self._draw_span(painter, ends, style := _WHITE if is_sure else _FEARED)
             outward = edge - (inner if approach.distance_mm > 0.3 else self._middle)
             way = QPointF(*outward / max(float(np.hypot(*outward)), 1e-6))
-            set_type(painter, 20 * unit_px, bold=True)
-            caption(painter, text, QPointF(*edge) + way * 10 * unit_px, way, style.colour)
+            # The lower figure comes first, and the predicted one must not cover it.
+            is_crowded = any(math.dist(edge, each) < 120 * unit_px for each in captioned)
+            at, way = (inner, -way) if is_crowded else (edge, way)
+            caption(painter, text, QPointF(*at) + way * 10 * unit_px, way, style.colour)
+            captioned.append(edge)
 
     def _draw_span(self, painter: QPainter, ends: Points, style: Style) -> None:
         """A line with a bar across each end, or a ring if it has hardly any length."""
@@ -220,7 +228,7 @@ class Canvas(QWidget):
         set_type(painter, 13 * unit_px)
         if size_um:
             px_per_mm = self._view()[1] * 1000 / size_um
-            length_mm = round_length_mm(130 * unit_px / px_per_mm)
+            length_mm = round_length(130 * unit_px / px_per_mm)
             bar = QRectF(
                 12 * unit_px, self.height() - 14 * unit_px, length_mm * px_per_mm, 4 * unit_px
             )

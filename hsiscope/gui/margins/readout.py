@@ -1,5 +1,6 @@
 """Whose specimen it is and its result, in the largest type that fits."""
 
+import re
 from typing import NamedTuple
 
 from PySide6.QtCore import QRectF, Qt
@@ -13,6 +14,8 @@ from hsiscope.margins.drawing import category_styles
 from hsiscope.margins.result import Finding
 from hsiscope.margins.wording import explanation, figure, place_lines
 from hsiscope.workflows.margins.summary import face_text
+
+_SPACE_BEFORE_UNIT = re.compile(r"(?<=\d) (?=mm|o'clock)")
 
 
 class Line(NamedTuple):
@@ -90,13 +93,14 @@ class Readout(QWidget):
         for line in self.lines:
             size_px, is_bold = line.size * unit_px, line.size > 1.2
             set_type(painter, size_px, is_bold)
-            unbroken = line.text.split() if line.wraps else [line.text]
+            text = _SPACE_BEFORE_UNIT.sub("\u00a0", line.text)
+            unbroken = text.split(" ") if line.wraps else [text]
             widest = max(map(painter.fontMetrics().horizontalAdvance, unbroken))
             set_type(painter, int(size_px * min(width / (widest + 4), 1)), is_bold)
             flags = Qt.TextFlag.TextWordWrap if line.wraps else Qt.TextFlag.TextSingleLine
-            box = painter.boundingRect(QRectF(left, top, width, 1e4), flags, line.text)
+            box = painter.boundingRect(QRectF(left, top, width, 1e4), flags, text)
             if draws:
                 painter.setPen(line.colour)
-                painter.drawText(QRectF(left, top, width, 1e4), flags, line.text)
+                painter.drawText(QRectF(left, top, width, 1e4), flags, text)
             top += box.height() + (unit_px * 0.4 if self.height() > self.width() else 0)
         return top

@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPainterPath, QResizeEv
 from PySide6.QtWidgets import QGraphicsPathItem, QWidget
 
 from hsiscope.gui import theme
+from hsiscope.margins.drawing import round_length
 from hsiscope.spectra.picture import Picture
 
 _MARGIN_PX = 12
@@ -130,9 +131,7 @@ class ImageView(pg.GraphicsView):  # type: ignore[misc]
         """Its length on screen, and its caption. It is in pixels if their size is unknown."""
         per_screen_px = self.box.viewRect().width() / max(self.box.width(), 1)
         per_screen_px *= self.pixel_size_um or 1
-        longest = _LONGEST_BAR_PX * per_screen_px
-        decade = 10.0 ** math.floor(math.log10(longest))
-        length = decade * max(step for step in (1, 2, 5) if step * decade <= longest * 1.0001)
+        length = round_length(_LONGEST_BAR_PX * per_screen_px)
         if self.pixel_size_um is None:
             return length / per_screen_px, f"{length:g} px"
         caption = f"{length / 1000:g} mm" if length >= 1000 else f"{length:g} µm"
