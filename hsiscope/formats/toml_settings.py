@@ -48,7 +48,7 @@ def read_settings(model: type[Model], path: Path, newest_version: int) -> Model:
 def write_settings(settings: BaseModel, path: Path, version: int, overwrite: bool) -> None:
     """A file that is replaced keeps its comments and layout, if it reads back right with them."""
     values = settings.model_dump(mode="json", by_alias=True, exclude_none=True)
-    values = {"version": version, **values}
+    values = {"version": version} | {key: _laid_out(value) for key, value in values.items()}
     text = tomlkit.dumps(values)
     with suppress(OSError, InputError, TOMLKitError, ValueError):
         _update(document := tomlkit.parse(read_text(path).rstrip() + "\n"), values)
@@ -61,6 +61,12 @@ def _parsed(model: type[Model], text: str, newest_version: int) -> Model:
     values = tomllib.loads(text)
     require_version(values.pop("version", 1), newest_version)
     return validated(model, values)
+
+
+def _laid_out(value: Any) -> Any:
+    """A table of figures gets a line for each row."""
+    has_rows = isinstance(value, list) and any(isinstance(each, list) for each in value)
+    return tomlkit.item(value).multiline(True) if has_rows else value
 
 
 def _update(table: Any, values: dict[str, Any]) -> None:
@@ -92,6 +98,7 @@ def _insert(table: Any, key: str, value: Any) -> None:
     """After the last plain key. Appended, it would part the next table from its comment."""
     plain = [name for name in table if not _tables(table[name])]
     if plain and isinstance(table, tomlkit.TOMLDocument | Table):
-        table.item(plain[-1]).trivia.trail += tomlkit.dumps({key: value})
+        last: Any = table.item(plain[-1])
+        last.trivia.trail += tomlkit.dumps({key: value})
     else:
         table[key] = value
