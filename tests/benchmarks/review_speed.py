@@ -152,7 +152,7 @@ def main(folder):
     )
     editor.undo()
     Watch().until(lambda: not editor.open.saves_pending)
-    timed("quick classifier", labels.suggestions.preview_box.click, lambda: viewer.preview)
+    timed("quick classifier", labels.suggestions.preview_box.click, lambda: viewer.layers.preview)
     window.close_now()
 
 

@@ -79,13 +79,13 @@ def time_scans(window):
     scan, margins = window.workspace(ScanWorkspace), window.workspace(MarginsWorkspace).state
     watch, overlay = Watch(), window.viewer.image.overlay
     bands, sweeps = spy_on(ScanRun, "_on_band"), spy_on(ScanRun, "_on_sweep_ended")
-    watch.until(lambda: scan.references_button.isEnabled() and window.model.card)
+    watch.until(lambda: scan.references.button.isEnabled() and window.model.card)
     ends_s = time.perf_counter() + 5
     timed("idle, for the machine's own pauses", lambda: None, lambda: time.perf_counter() > ends_s)
-    timed("references", scan.references_button.click, scan.scan_button.isEnabled)
-    scan.piece.setCurrentIndex(scan.piece.findData("resection"))
+    timed("references", scan.references.button.click, scan.scan_button.isEnabled)
+    scan.specimen.piece.setCurrentIndex(scan.specimen.piece.findData("resection"))
     for patient in ("P1", "P3", "P5"):  # each has tumor, to train on
-        scan.patient.setText(patient)
+        scan.specimen.patient.setText(patient)
         # While the ids are read, the simulator lays out its phantom as a technician would have.
         watch.until(lambda: scan.bench.worker.is_idle, scan.scan_button.click)
         stalls_ms, pressed_s = [watch.stall_ms], time.perf_counter()

@@ -43,8 +43,8 @@ class Day:
     def sweep(self, patient, specimen, interruption=None):
         user, scan, session, before = self.user, self.scan, self.session, len(self.session.scans)
         user.until(scan.scan_button.isEnabled)
-        user.type(scan.patient, patient)
-        user.type(scan.specimen, specimen)
+        user.type(scan.specimen.patient, patient)
+        user.type(scan.specimen.specimen, specimen)
         user.click(scan.scan_button)
         user.answer("Yes, scan")
         if interruption:
@@ -55,8 +55,8 @@ class Day:
 
     def scan_specimens(self):
         user, scan = self.user, self.scan
-        user.click(scan.references_button)
-        self.sweep("Ann", "A", lambda: user.click(scan.scan_activity.cancel_button))
+        user.click(scan.references.button)
+        self.sweep("Ann", "A", lambda: user.click(scan.activity.cancel_button))
         self.sweep("Ann", "B", lambda: psutil.Process(scan.bench.worker.pid).kill())
         assert "crashed or stopped answering" in self.errors.pop()
         for patient in ("Ann", "Bob", "Cyd"):

@@ -15,7 +15,7 @@ def test_three_clicks_reach_an_overlay_whose_export_other_tools_read(user, tmp_p
     user.until(lambda: window.model.card)
     assert not scan.scan_button.isEnabled()
 
-    user.click(scan.references_button)
+    user.click(scan.references.button)
     user.click(scan.scan_button)
     assert "Demo 1" in user.answer("Yes, scan")
     user.until(lambda: scan.result.text().startswith("Saved") and window.session.scans)

@@ -179,11 +179,11 @@ def test_the_surgeons_screen_goes_blank_for_a_new_scan_unless_held(user, desk):
     assert display.isFullScreen()
     window.turn_to(ScanWorkspace)
     user.until(lambda: window.model.card)
-    user.click(scan.references_button)
+    user.click(scan.references.button)
 
     def sweep(specimen):
         user.until(scan.scan_button.isEnabled)
-        user.type(scan.specimen, specimen)
+        user.type(scan.specimen.specimen, specimen)
         user.click(scan.scan_button)
         with user.qtbot.waitSignal(desk.margins.state.scan_measured, timeout=60_000):
             user.answer("Yes, scan")

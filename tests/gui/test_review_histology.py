@@ -32,7 +32,7 @@ def test_from_a_slide_to_labels(user, phantom_study, tmp_path):
     user.click(page.landmarks.add_button)
     user.until(lambda: "at 4 landmarks" in page.status.text())
     assert page.band.value() < 0.5
-    assert not viewer.pins
+    assert not viewer.probe.pins
 
     page.look.setCurrentText("Fade")
     page.amount.setValue(100)

@@ -82,12 +82,12 @@ def test_each_tool_is_saved_as_it_is_used_and_can_be_undone_and_restored(user, d
 
     history = desk.page.history
     history.list.setCurrentRow(history.list.count() - 3)
-    user.until(lambda: desk.window.viewer.preview)
-    np.testing.assert_array_equal(desk.window.viewer.preview.labels.codes, brushed)
+    user.until(lambda: desk.window.viewer.layers.preview)
+    np.testing.assert_array_equal(desk.window.viewer.layers.preview.labels.codes, brushed)
     np.testing.assert_array_equal(desk.saved(), everything)
     user.click(history.restore_button)
     np.testing.assert_array_equal(desk.saved(), brushed)
-    assert desk.window.viewer.preview is None
+    assert desk.window.viewer.layers.preview is None
 
 
 def test_wand_preview_and_prediction_become_labels_only_when_asked(user, desk):
@@ -98,7 +98,7 @@ def test_wand_preview_and_prediction_become_labels_only_when_asked(user, desk):
     drawn, kept = strokes(desk.truth.codes, 0), desk.review.editor.open
     desk.review.editor.change(LabelImage(drawn, desk.truth.classes), kept.history.provenance)
     desk.press("q")
-    user.until(lambda: desk.window.viewer.preview)
+    user.until(lambda: desk.window.viewer.layers.preview)
     np.testing.assert_array_equal(desk.saved(), drawn)
     user.click(desk.page.suggestions.accept_button)
     assert np.mean(desk.saved() == desk.truth.codes) > 0.85

@@ -5,6 +5,7 @@ import sys
 import psutil
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel
 
 from hsiscope.acquisition.protocol import Protocol, read_protocol
 from hsiscope.acquisition.rig_settings import read_rig
@@ -25,7 +26,7 @@ SLOW = rig_with(virtual_clock=False, filter={"settling_ms": 120}, camera={"reado
 def ready(user, rig, protocol):
     window = user.launch(rig=rig, protocol=protocol)
     scan = window.workspace(ScanWorkspace)
-    user.click(scan.references_button)
+    user.click(scan.references.button)
     user.until(lambda: scan.scan_button.isEnabled() and not window.model.is_loading)
     return window, scan
 
@@ -43,12 +44,12 @@ def test_the_picture_builds_up_and_cancel_keeps_an_incomplete_scan(user):
     window, scan = ready(
         user, SLOW, FEW_BANDS.model_copy(update={"wavelengths_nm": tuple(range(470, 700, 10))})
     )
-    user.type(scan.patient, "<b>P&7</b>")
+    user.type(scan.specimen.patient, "<b>P&7</b>")
     question = start_scan(user, scan, until_bands=3)
     assert "There will be no overlay. The model needs wavelengths from 450" in question
     user.until(lambda: window.viewer.image.picture.image is not None)
     assert not window.browser.tree.isEnabled()
-    user.click(scan.scan_activity.cancel_button)
+    user.click(scan.activity.cancel_button)
 
     user.until(lambda: "INCOMPLETE" in window.viewer.header.badges and window.session.scans)
     (entry,) = window.session.scans
@@ -97,7 +98,7 @@ def test_a_new_scan_clears_the_last_overlay_at_once(user):
     user.until(lambda: window.session.scans)
     user.click(scan.scan_button)
     assert "already scanned" in user.answer("Cancel")
-    user.type(scan.specimen, "Piece 2")
+    user.type(scan.specimen.specimen, "Piece 2")
     start_scan(user, scan)
     assert window.viewer.image.overlay.image is None
     user.until(lambda: len(window.session.scans) == 2 and window.session.shown.prediction)
@@ -118,7 +119,7 @@ def test_closing_during_a_scan_asks_first_and_keeps_its_bands(user):
 
 def test_live_view_follows_the_chosen_band_and_clears_when_stopped(user):
     window = user.launch(rig=SLOW, protocol=FEW_BANDS)
-    live, viewer = window.workspace(ScanWorkspace).live, window.viewer
+    live, viewer = window.workspace(ScanWorkspace).specimen.live, window.viewer
     user.click(live.toggle)
     user.until(lambda: "540 nm" in viewer.header.title.text())
     assert viewer.image.picture.image.shape == (176, 176, 3)
@@ -131,7 +132,7 @@ def test_live_view_follows_the_chosen_band_and_clears_when_stopped(user):
 
 def test_changed_settings_call_for_new_references_and_are_remembered(user, tmp_path):
     _, scan = ready(user, rig_with(), FEW_BANDS)
-    user.click(scan.protocol_button)
+    user.click(scan.rig.protocol_button)
     dialog = user.dialog(ProtocolDialog)
     user.type(dialog.listed, "0.55")
     user.click(dialog.accept_button)
@@ -141,7 +142,7 @@ def test_changed_settings_call_for_new_references_and_are_remembered(user, tmp_p
     dialog.save(tmp_path / "quick.toml")
     user.click(dialog.accept_button)
 
-    user.until(lambda: "wavelengths 500:700:20" in scan.reference_text.text())
+    user.until(lambda: "wavelengths 500:700:20" in scan.references.text.text())
     assert not scan.scan_button.isEnabled()
     expected = Protocol(**{**dict(FEW_BANDS), "wavelengths_nm": "500:700:50"})
     assert read_protocol(tmp_path / "quick.toml") == expected
@@ -153,7 +154,7 @@ def test_a_refused_white_says_what_to_redo(user):
         rig=rig_with(), protocol=FEW_BANDS.model_copy(update={"exposure_ms": 50.0})
     )
     scan = window.workspace(ScanWorkspace)
-    user.click(scan.references_button)
+    user.click(scan.references.button)
     user.until(window.banner.isVisible)
     assert "white is saturated" in window.banner_text.text()
     assert not scan.scan_button.isEnabled()
@@ -163,10 +164,12 @@ def test_a_rig_is_set_up_tested_saved_and_guides_the_swap_of_heads(user, tmp_pat
     window = user.launch(protocol=FEW_BANDS.model_copy(update={"wavelengths_nm": (600.0, 800.0)}))
     scan = window.workspace(ScanWorkspace)
     user.until(lambda: scan.bench.readiness)
-    user.click(scan.rig_button)
+    user.click(scan.rig.set_up_button)
     dialog = user.dialog(RigDialog)
     dialog.filter.driver.setCurrentText("varispec")
     dialog.filter.fields["port"].setCurrentText(str(tmp_path / "no-port"))
+    labels = {each.text() for each in dialog.filter.findChildren(QLabel)}
+    assert {"Port", "VISA library", "Reply timeout (s)"} <= labels
     dialog.shutter.driver.setCurrentText("emulated-sc10")
     user.click(dialog.test_button)
     user.until(lambda: "takes 1040 x 1392 frames" in dialog.camera.verdict.text())
@@ -182,7 +185,7 @@ def test_a_rig_is_set_up_tested_saved_and_guides_the_swap_of_heads(user, tmp_pat
     assert [each.driver for each in saved.filter] == ["emulated-varispec", "emulated-kurios"]
     assert saved.pixel_size_um is None
 
-    user.click(scan.references_button)
+    user.click(scan.references.button)
     assert "400–720 nm filter" in user.answer("Done")
     assert "650–1100 nm filter" in user.answer("Done")
     user.until(scan.scan_button.isEnabled)
@@ -210,18 +213,18 @@ def test_pixel_size_and_band_shift_are_measured_into_the_rig_file(user):
 def test_a_missing_rig_file_never_falls_back_to_the_simulator(user, tmp_path):
     Preferences().set("rig", tmp_path / "gone.toml")
     scan = user.launch().workspace(ScanWorkspace)
-    user.until(lambda: "gone.toml does not exist" in scan.rig_problem.text())
-    assert not scan.references_button.isEnabled()
+    user.until(lambda: "gone.toml does not exist" in scan.rig.problem.text())
+    assert not scan.references.button.isEnabled()
     scan.bench.use_rig(EXAMPLE_RIGS / "instant.toml")
-    user.until(scan.references_button.isEnabled)
-    assert scan.rig_problem.isHidden()
+    user.until(scan.references.button.isEnabled)
+    assert scan.rig.problem.isHidden()
 
 
 def test_an_earlier_piece_serves_as_own_normal_for_its_patient_only(user):
     window, scan = ready(user, rig_with(), SMALL_SWEEP)
 
     def scan_piece(piece, count):
-        scan.piece.setCurrentIndex(scan.piece.findData(piece))
+        scan.specimen.piece.setCurrentIndex(scan.specimen.piece.findData(piece))
         start_scan(user, scan)
         user.until(lambda: len(window.session.scans) == count and scan.result.text())
         return window.session.shown.prediction
@@ -232,7 +235,7 @@ def test_an_earlier_piece_serves_as_own_normal_for_its_patient_only(user):
     user.qtbot.keyClick(scan.normal.choice, Qt.Key.Key_Down)
     user.until(lambda: window.model.normal_for("Demo 1"))
     assert scan_piece("margin", 2).own_normal
-    user.type(scan.patient, "Someone else")
+    user.type(scan.specimen.patient, "Someone else")
     assert scan.normal.isHidden()
     assert not scan_piece("margin", 3).own_normal
 
@@ -242,8 +245,8 @@ def test_setting_up_never_replaces_a_rig_file_that_it_could_not_read(user):
     rig_file.write_text(text)
     Preferences().set("rig", rig_file)
     scan = user.launch().workspace(ScanWorkspace)
-    user.until(scan.rig_problem.text)
-    user.click(scan.rig_button)
+    user.until(scan.rig.problem.text)
+    user.click(scan.rig.set_up_button)
     dialog = user.dialog(RigDialog)
     assert "'white_reflectence' is not a setting" in dialog.problem.text()
     assert dialog.pixel_size.value() == 0

@@ -25,12 +25,12 @@ def test_the_spectrum_follows_the_pointer_and_a_click_pins_it(user, shown):
     user.until(lambda: viewer.plot.pinned_curves)
     user.qtbot.wait(30)  # the scene drops moves that come faster than it redraws
     user.qtbot.mouseMove(canvas, user.point_at(viewer.image, 60, 70))
-    user.until(lambda: viewer.readout.text().startswith("Row 60, column 70"))
+    user.until(lambda: viewer.probe.readout.text().startswith("Row 60, column 70"))
     user.until(lambda: np.array_equal(viewer.plot.cursor_curve.yData, cube.spectrum(60, 70)))
     wavelengths_nm, pinned = viewer.plot.pinned_curves[0].getData()
     assert wavelengths_nm.tolist() == list(range(450, 901, 5))
     np.testing.assert_array_equal(pinned, cube.spectrum(50, 40))
-    user.click(viewer.clear_pins_button)
+    user.click(viewer.probe.clear_pins_button)
     user.until(lambda: not viewer.plot.pinned_curves)
 
 
@@ -97,6 +97,6 @@ def test_black_saturated_and_invalid_frames_reach_the_screen(
     assert (min(greys), max(greys)) == (darkest, lightest)
     assert window.viewer.header.badges == ["Uncalibrated", "False colour"]
     assert image.scale_bar()[1].endswith(" px")
-    window.viewer.toggle_pin((3, 3))
+    window.viewer.probe.toggle_pin((3, 3))
     user.until(lambda: window.viewer.plot.pinned_curves)
     assert window.banner.isHidden()

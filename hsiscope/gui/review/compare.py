@@ -183,7 +183,7 @@ class CompareCard(Card):
         point = self._across(source, QPointF(pixel[1] + 0.5, pixel[0] + 0.5))
         twin = target.pixel_at(target.box.mapViewToScene(point))
         if source is self.image:
-            self._viewer.point_at(twin)
+            self._viewer.probe.point_at(twin)
         own = pixel if source is self.image else twin
         positions = cube.info.wavelengths_nm or range(cube.shape[0])
         self._spectrum_lane.run(

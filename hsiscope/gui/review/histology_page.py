@@ -16,7 +16,8 @@ from hsiscope.gui.review.needs_study import NeedsStudyCard
 from hsiscope.gui.review.page import Page, choice, on_other_cube, whole_cube
 from hsiscope.gui.review.slide_card import SlideCard
 from hsiscope.gui.viewer.image_view import ImageView
-from hsiscope.gui.viewer.viewer import Backdrop, Preview
+from hsiscope.gui.viewer.layers import Preview
+from hsiscope.gui.viewer.viewer import Backdrop
 from hsiscope.gui.widgets import Activity, Card, Text, button, restyle, row, tipped
 from hsiscope.gui.workspace import Shared
 from hsiscope.histology.masks import Points
@@ -76,9 +77,9 @@ class HistologyPage(Page):
         self.landmarks.set_active(is_active)
         self._draw()
         if not is_active:
-            self.viewer.pins_on_click = True
+            self.viewer.probe.pins_on_click = True
             self.viewer.set_backdrop(None)
-            self.viewer.set_preview(None)
+            self.viewer.layers.set_preview(None)
 
     def cancel(self) -> None:
         self.landmarks.add_button.setChecked(False)
@@ -221,9 +222,9 @@ class HistologyPage(Page):
         self._look_lane.cancel()
         if not self.is_active:
             return
-        viewer.pins_on_click = not is_marking
+        viewer.probe.pins_on_click = not is_marking
         is_previewed = transfer and look == "Outlines"
-        viewer.set_preview(
+        viewer.layers.set_preview(
             Preview(transfer.labels, "From the slide, not saved")
             if transfer and is_previewed
             else None
@@ -250,7 +251,7 @@ class HistologyPage(Page):
             self.look.setCurrentIndex(0)
             self._set_transfer(None)
             self.transfer_card.set_done(True)
-            self.viewer.show_labels()
+            self.viewer.layers.show_labels()
             self.session.noted.emit("The outlines are now this scan's labels.")
 
         if transfer := self.transfer:

@@ -17,7 +17,7 @@ from hsiscope.gui.review.suggestions import SpectralTools, SuggestionCard
 from hsiscope.gui.review.toolbox import Toolbox
 from hsiscope.gui.review.tools import Brush, Lasso, Picker, Polygon
 from hsiscope.gui.viewer.image_view import Point
-from hsiscope.gui.viewer.viewer import Preview
+from hsiscope.gui.viewer.layers import Preview
 from hsiscope.gui.widgets import Card, Text, row, tipped, tool_button
 from hsiscope.gui.workspace import Shared
 from hsiscope.histology.masks import Mask, polygon_mask
@@ -71,13 +71,13 @@ class LabelsPage(Page):
     def set_active(self, is_active: bool) -> None:
         super().set_active(is_active)
         self._refresh()
-        self.viewer.show_background(is_active)
+        self.viewer.layers.show_background(is_active)
         if is_active:
             self._draw_preview()
-            self.viewer.show_labels()
+            self.viewer.layers.show_labels()
         else:
             self.history.view_newest()
-            self.viewer.set_preview(None)
+            self.viewer.layers.set_preview(None)
 
     def cancel(self) -> None:
         self.toolbox.drop_sketch()
@@ -135,15 +135,19 @@ class LabelsPage(Page):
         if not self.is_active:
             return
         if viewed:
-            self.viewer.set_preview(Preview(viewed[0], f"Revision {self.history.viewed_number}"))
+            self.viewer.layers.set_preview(
+                Preview(viewed[0], f"Revision {self.history.viewed_number}")
+            )
         elif kept and suggested:
-            self.viewer.set_preview(Preview(suggested, "Preview, not saved", kept.history.labels))
+            self.viewer.layers.set_preview(
+                Preview(suggested, "Preview, not saved", kept.history.labels)
+            )
         else:
-            self.viewer.set_preview(None)
+            self.viewer.layers.set_preview(None)
 
     def _start_stroke(self) -> tuple[int, ...]:
         self.history.view_newest()
-        self.viewer.show_labels()
+        self.viewer.layers.show_labels()
         self._stroke_class = chosen = (
             None if self.toolbox.chosen == "eraser" else self.classes.chosen
         )
@@ -151,7 +155,7 @@ class LabelsPage(Page):
 
     def _end_stroke(self, tool: str, stroke: Mask) -> None:
         self._paint(tool, self._stroke_class, stroke)
-        self.viewer.redraw_overlay()
+        self.viewer.layers.redraw()
 
     def _fill(self, tool: str, corners: list[Point]) -> None:
         if kept := self.editor.open:
@@ -173,4 +177,4 @@ class LabelsPage(Page):
         provenance = kept.history.provenance.after(tool, DRAWN if chosen else "")
         self.editor.change(LabelImage(codes, labels.classes), provenance)
         if self.is_active:
-            self.viewer.show_labels()
+            self.viewer.layers.show_labels()

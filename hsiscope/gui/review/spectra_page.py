@@ -47,9 +47,13 @@ class SpectraPage(Page):
         self.selected: Region | None = None
         self._lay_out()
         QShortcut("Delete", self, self._remove)
-        for signal in (self.regions.changed, self.class_means.changed, self.viewer.pins_changed):
+        for signal in (
+            self.regions.changed,
+            self.class_means.changed,
+            self.viewer.probe.pins_changed,
+        ):
             signal.connect(self._refresh)
-        self.viewer.pins_changed.connect(self.maps.reference_changed)
+        self.viewer.probe.pins_changed.connect(self.maps.reference_changed)
         self.list.currentRowChanged.connect(self._select)
         self.view.currentIndexChanged.connect(self._refresh)
         self.toolbox.changed.connect(lambda: self._hint.setText(self.toolbox.hint))
@@ -125,7 +129,7 @@ class SpectraPage(Page):
         self.list.setCurrentRow(regions.index(selected) if selected else -1)
         self.list.blockSignals(False)
         self._select(self.list.currentRow())
-        self.save_button.setEnabled(bool(means or self.viewer.pins))
+        self.save_button.setEnabled(bool(means or self.viewer.probe.pins))
         self.viewer.plot.show_means(means)
         view: View = self.view.currentData() if self.is_active else "reflectance"
         if view != self.viewer.plot.view:
@@ -151,13 +155,17 @@ class SpectraPage(Page):
             self._model.use_normal(shown.path, shown.options, self.selected.mask)
 
     def _reference(self) -> Callable[[], Values] | None:
-        shown, region, pins = self.session.shown, self.selected, list(self.viewer.pins)
+        shown, region, pins = self.session.shown, self.selected, list(self.viewer.probe.pins)
         if shown and region in self.regions.items and region:
             return lambda: region_spectra(shown.opened.cube, region.mask).mean
         return (lambda: shown.opened.cube.spectrum(*pins[-1])) if shown and pins else None
 
     def _save(self) -> None:
-        shown, view, pins = self.session.shown, self.view.currentData(), dict(self.viewer.pins)
+        shown, view, pins = (
+            self.session.shown,
+            self.view.currentData(),
+            dict(self.viewer.probe.pins),
+        )
         regions, classes = list(self.regions.items), self.class_means.curves
 
         def write(path: Path) -> None:

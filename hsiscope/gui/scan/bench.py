@@ -54,6 +54,15 @@ class Bench(QObject):
         is_users_own = study and study.folder != default_study(not simulated)
         return study.folder if study and is_users_own else default_study(simulated)
 
+    @property
+    def is_free(self) -> bool:
+        """Live view gives way to any other task."""
+        return self.task in (None, "live")
+
+    @property
+    def has_references(self) -> bool:
+        return bool(self.readiness and self.readiness.references)
+
     def start(self) -> None:
         try:
             if _protocol_path().exists():
@@ -102,7 +111,7 @@ class Bench(QObject):
             self.worker.stop()
 
     def check_readiness(self) -> None:
-        if self.connected is None or self.task not in (None, "live"):
+        if self.connected is None or not self.is_free:
             return
 
         def ended(outcome: Readiness | Exception) -> None:
