@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+import threading
 
 import psutil
 import pytest
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QLabel
 from hsiscope.acquisition.protocol import Protocol, read_protocol
 from hsiscope.acquisition.rig_settings import read_rig
 from hsiscope.gui.preferences import Preferences, config_folder
+from hsiscope.gui.scan import scan_run
 from hsiscope.gui.scan.protocol_dialog import ProtocolDialog
 from hsiscope.gui.scan.rig_dialog import RigDialog
 from hsiscope.gui.scan.ruler_dialog import RulerDialog
@@ -103,6 +105,8 @@ def test_a_new_scan_clears_the_last_overlay_at_once(user):
     assert window.viewer.image.overlay.image is None
     user.until(lambda: len(window.session.scans) == 2 and window.session.shown.prediction)
     assert window.viewer.header.title.text() == "Demo 1 · Piece 2"
+    study = window.session.study
+    user.until(lambda: [len(study.notes(each.id, "margins")) for each in study.scans()] == [1, 1])
 
 
 def test_closing_during_a_scan_asks_first_and_keeps_its_bands(user):
@@ -253,3 +257,19 @@ def test_setting_up_never_replaces_a_rig_file_that_it_could_not_read(user):
     user.click(dialog.accept_button)
     assert "already exists" in dialog.problem.text()
     assert rig_file.read_text() == text
+
+
+def test_a_scan_that_is_slow_to_open_still_shows_all_its_results(user, monkeypatch):
+    window, scan = ready(user, rig_with(), SMALL_SWEEP)
+    may_open, opening = threading.Event(), scan_run.open_file
+    monkeypatch.setattr(
+        scan_run, "open_file", lambda *given, **more: may_open.wait(60) and opening(*given, **more)
+    )
+    start_scan(user, scan)
+    user.until(lambda: not window.session.is_camera_busy and window.model.analysis.is_idle)
+    assert window.session.shown is None
+    may_open.set()
+    user.until(scan.result.text)
+    shown = window.session.shown
+    assert shown.prediction
+    assert (shown.picture.ndim, shown.bands_committed, shown.scan.complete) == (3, None, True)

@@ -81,10 +81,12 @@ class ScanRun(QObject):
         )
 
     def _on_opened(self, outcome: OpenedCube | Exception) -> None:
+        session = self._session
+        is_overtaken = self._awaits_opening and (session.is_camera_busy or session.shown)
         if isinstance(outcome, Exception):
             self._on_analysis_fault(outcome)
-        else:
-            self._session.show(Shown(outcome, OpenOptions(), **self._so_far))
+        elif not is_overtaken:
+            session.show(Shown(outcome, OpenOptions(), **self._so_far))
         if self._awaits_opening:
             self._settle()
 
