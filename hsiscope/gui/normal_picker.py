@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from hsiscope.gui.active_model import ActiveModel
 from hsiscope.gui.session import Session
-from hsiscope.gui.widgets import Text, row, tipped
+from hsiscope.gui.widgets import Text, choice, row
 from hsiscope.study.entries import id_key
 from hsiscope.workflows.files.opening import OpenOptions
 
@@ -20,10 +20,7 @@ class NormalPicker(QWidget):
     def __init__(self, session: Session, model: ActiveModel, patient: Callable[[], str]) -> None:
         super().__init__()
         self._session, self._model, self._patient = session, model, patient
-        self.choice = tipped(QComboBox(), _TIP)
-        self.choice.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
+        self.choice = choice(_TIP)
         self.setLayout(row(Text("Own normal", wrap=False), self.choice, stretch=self.choice))
         self.choice.activated.connect(self._choose)
         session.study_changed.connect(self.refresh)

@@ -36,8 +36,10 @@ class Preferences:
         return self._store.value(key)
 
     def set(self, key: str, value: Any) -> None:
-        self._store.setValue(key, str(value) if isinstance(value, Path) else value)
-        self._store.sync()
+        value = str(value) if isinstance(value, Path) else value
+        if value != self.get(key):  # a write waits for the disk, which an export may be flushing
+            self._store.setValue(key, value)
+            self._store.sync()
 
     def path(self, key: str) -> Path | None:
         text = self.get(key)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QComboBox, QLineEdit, QToolButton, QTreeView
+from PySide6.QtWidgets import QLineEdit, QToolButton, QTreeView
 
 from hsiscope.gui.scan_list import ScanList, ScanRow, trouble_with
 from hsiscope.gui.session import Session
 from hsiscope.gui.study_actions import StudyActions
-from hsiscope.gui.widgets import Card, Text, row, tipped, tool_button
+from hsiscope.gui.widgets import Card, Text, choice, row, tipped, tool_button
 from hsiscope.study.entries import ScanEntry, id_key
 from hsiscope.study.pseudonyms import known_pseudonyms
 from hsiscope.study.study import Study
@@ -48,12 +48,8 @@ class StudyBrowser(Card):
         self.summary, self.empty = Text(), Text()
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
         tipped(self.search, "Find by id, pseudonym, date, operator or imported file (Ctrl+F)")
-        self.filter = tipped(QComboBox(), "Which scans to list")
+        self.filter = choice("Which scans to list")
         self.filter.addItems(list(_FILTERS))
-        self.filter.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.filter.setMinimumContentsLength(8)
         self.listed, self.tree = ScanList(session), QTreeView()
         self.tree.setModel(self.listed)
         self.tree.setItemDelegate(ScanRow(self.listed))

@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
+    QComboBox,
     QDialog,
     QDialogButtonBox,
     QFileDialog,
@@ -82,6 +83,14 @@ def tool_button(icon_name: str, tip: str, on_click: Callable[[], object]) -> QTo
     made.setIcon(icon(icon_name))
     made.setAutoRaise(True)
     made.clicked.connect(lambda: on_click())
+    return made
+
+
+def choice(tip: str) -> QComboBox:
+    """A drop-down list that a long entry cannot widen."""
+    made = tipped(QComboBox(), tip)
+    made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    made.setMinimumContentsLength(8)
     return made
 
 

@@ -14,11 +14,11 @@ def test_regions_classes_views_maps_and_export(user, phantom_study, tmp_path):
     scan = phantom_study.scans()[2]
     window, review = open_review(user, scan.path, "spectra")
     page, viewer, values = review.spectra, window.viewer, open_file(scan.path).cube.read()
-    assert review.selected_region is None
+    assert review.spectra.selected is None
     user.click(page.toolbox.buttons["lasso"])
     drag(viewer.image, (40, 40), (40, 60), (60, 60), (60, 40))
     user.until(lambda: viewer.plot.mean_curves)
-    mask = review.selected_region
+    mask = review.spectra.selected.mask
     assert (mask[50, 50], mask.sum()) == (True, pytest.approx(400, abs=45))
     mean = np.nanmean(values[:, mask], axis=1)
     np.testing.assert_allclose(viewer.plot.mean_curves[0].yData, mean, rtol=1e-4)
@@ -45,7 +45,7 @@ def test_regions_classes_views_maps_and_export(user, phantom_study, tmp_path):
     window.tabs.setCurrentIndex(0)
     assert (viewer.backdrop, viewer.plot.mean_curves, viewer.plot.view) == (None, [], "reflectance")
     window.session.open_cube(phantom_study.scans()[0].path)
-    user.until(lambda: review.selected_region is None)
+    user.until(lambda: review.spectra.selected is None)
     assert window.banner.isHidden()
 
 

@@ -1,11 +1,11 @@
 """The scheme, the threshold, and the rest of the figures."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QSlider
+from PySide6.QtWidgets import QSlider
 
 from hsiscope.gui.margins.dialogs import SchemeDialog
 from hsiscope.gui.margins.state import MarginState
-from hsiscope.gui.widgets import Card, Text, row, tipped, tool_button
+from hsiscope.gui.widgets import Card, Text, choice, row, tipped, tool_button
 from hsiscope.margins.scheme import SCHEMES, Scheme
 from hsiscope.margins.wording import distance_rows
 
@@ -15,10 +15,7 @@ class MeasureCard(Card):
         super().__init__("Measurement", 2)
         self._state = state
         self._schemes: list[Scheme] = []
-        self.scheme = tipped(QComboBox(), "The limits between categories, for the whole study")
-        self.scheme.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
+        self.scheme = choice("The limits between categories, for the whole study")
         self.scheme.activated.connect(lambda index: state.edit(scheme=self._schemes[index]))
         self.scheme_button = tool_button("pencil-outline", "Edit the scheme", self._edit_scheme)
         self.slider = QSlider(Qt.Orientation.Horizontal)

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
 from superqt import QElidingLabel
 
 from hsiscope.core.labels import Classes
-from hsiscope.gui.review.page import choice, swatch
-from hsiscope.gui.widgets import Text
+from hsiscope.gui.review.page import swatch
+from hsiscope.gui.widgets import Text, choice
 
 OUTLINE_FILTERS = {"Outlines": "*.geojson *.json *.xml *.annotations"}
 

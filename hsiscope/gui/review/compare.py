@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QFrame
 from hsiscope.core.progress import Progress
 from hsiscope.gui.open_dialog import CUBE_FILTERS
 from hsiscope.gui.review.map_card import MapCard
-from hsiscope.gui.review.page import choice, pick_file
+from hsiscope.gui.review.page import pick_file
 from hsiscope.gui.viewer.header import Header
 from hsiscope.gui.viewer.image_view import ImageView
-from hsiscope.gui.widgets import Card, named, row, tool_button
+from hsiscope.gui.widgets import Card, choice, named, row, tool_button
 from hsiscope.gui.workspace import Shared
 from hsiscope.spectra.overlay import overlay_rgba
 from hsiscope.spectra.picture import Picture, grey_picture, pseudo_rgb

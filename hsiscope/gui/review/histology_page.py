@@ -13,12 +13,12 @@ from hsiscope.gui.review.editor import LabelEditor
 from hsiscope.gui.review.label_files import replace_labels
 from hsiscope.gui.review.landmarks import Landmarks
 from hsiscope.gui.review.needs_study import NeedsStudyCard
-from hsiscope.gui.review.page import Page, choice, on_other_cube, whole_cube
+from hsiscope.gui.review.page import Page, on_other_cube, whole_cube
 from hsiscope.gui.review.slide_card import SlideCard
 from hsiscope.gui.viewer.image_view import ImageView
 from hsiscope.gui.viewer.layers import Preview
 from hsiscope.gui.viewer.viewer import Backdrop
-from hsiscope.gui.widgets import Activity, Card, Text, button, restyle, row, tipped
+from hsiscope.gui.widgets import Activity, Card, Text, button, choice, restyle, row, tipped
 from hsiscope.gui.workspace import Shared
 from hsiscope.histology.masks import Points
 from hsiscope.histology.mixing import checkerboard, fade

@@ -9,9 +9,9 @@ from PySide6.QtCore import Signal
 from hsiscope.core.cube import Values
 from hsiscope.core.errors import InputError
 from hsiscope.core.progress import Progress
-from hsiscope.gui.review.page import FIGURE_FILTERS, choice, on_other_cube, save_file, whole_cube
+from hsiscope.gui.review.page import FIGURE_FILTERS, on_other_cube, save_file, whole_cube
 from hsiscope.gui.viewer.viewer import Backdrop
-from hsiscope.gui.widgets import Activity, Card, Text, tool_button
+from hsiscope.gui.widgets import Activity, Card, Text, choice, tool_button
 from hsiscope.gui.workspace import Shared
 
 if TYPE_CHECKING:

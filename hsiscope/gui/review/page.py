@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPixmap, QShortcut
-from PySide6.QtWidgets import QComboBox, QListWidget, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QListWidget, QToolButton, QVBoxLayout, QWidget
 
 from hsiscope.core.labels import Colour
 from hsiscope.gui import theme
@@ -103,14 +103,6 @@ def toggle(icon_name: str, tip: str, key: str, text: str = "") -> QToolButton:
         made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     # A button's own shortcut lags behind an animation, and the first stroke would be missed.
     QShortcut(key, made, made.click)
-    return made
-
-
-def choice(tip: str) -> QComboBox:
-    """A drop-down list that a long entry cannot widen."""
-    made = tipped(QComboBox(), tip)
-    made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    made.setMinimumContentsLength(8)
     return made
 
 

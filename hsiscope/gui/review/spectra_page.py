@@ -14,7 +14,6 @@ from hsiscope.gui.review.map_card import MapCard
 from hsiscope.gui.review.page import (
     FIGURE_FILTERS,
     Page,
-    choice,
     on_other_cube,
     save_file,
     short_list,
@@ -24,7 +23,7 @@ from hsiscope.gui.review.page import (
 from hsiscope.gui.review.regions import Region, Regions, colour_of
 from hsiscope.gui.review.toolbox import Toolbox
 from hsiscope.gui.review.tools import Lasso, Polygon
-from hsiscope.gui.widgets import Card, Text, button, row, tool_button
+from hsiscope.gui.widgets import Card, Text, button, choice, row, tool_button
 from hsiscope.gui.workspace import Shared
 from hsiscope.spectra.regions import region_spectra
 from hsiscope.spectra.views import Curve, View

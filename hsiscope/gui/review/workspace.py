@@ -10,7 +10,6 @@ from hsiscope.gui.review.labels_page import LabelsPage
 from hsiscope.gui.review.page import Page, on_other_cube
 from hsiscope.gui.review.spectra_page import SpectraPage
 from hsiscope.gui.workspace import Shared, Workspace
-from hsiscope.histology.masks import Mask
 
 _TAB_STYLE = f"""
 QTabBar::tab {{ padding: 6px 4px; border-radius: 5px; color: {theme.MUTED}; font-weight: 600; }}
@@ -47,11 +46,6 @@ class ReviewWorkspace(Workspace):
         self.tabs.currentChanged.connect(self._turn)
         on_other_cube(self.session, self._on_other_cube)
         self._turn()
-
-    @property
-    def selected_region(self) -> Mask | None:
-        """The region picked on the Spectra page, at the size of the cube on show."""
-        return self.spectra.selected.mask if self.spectra.selected else None
 
     def turn_to(self, page: Page) -> None:
         self.tabs.setCurrentIndex(self._pages.index(page))
