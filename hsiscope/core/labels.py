@@ -54,10 +54,14 @@ STANDARD_CLASSES: Classes = (
 
 @dataclass(frozen=True, eq=False)
 class LabelImage:
-    """`codes` is uint8 (row, col), with 0 where unlabelled; `classes` names every other code."""
+    """`codes` is uint8 (row, col), with 0 where unlabelled; `classes` names every other code.
+
+    `by_model` marks labels from a file that says a model made them, wholly or in part.
+    """
 
     codes: NDArray[np.uint8]
     classes: Classes
+    by_model: bool = False
 
     def __post_init__(self) -> None:
         unnamed = set(codes_present(self.codes)) - {each.code for each in self.classes}

@@ -41,9 +41,15 @@ class Annotations:
     def to_json(self) -> dict[str, Any]:
         return {
             "layers": {name: classes_to_json(each.classes) for name, each in self.layers.items()},
+            "by_model": [name for name, each in self.layers.items() if each.by_model],
             "prediction": self.prediction and self.prediction.facts(),
             "notes": self.notes,
         }
+
+
+def is_by_model(layer: str, own: Mapping[str, Any]) -> bool:
+    """Whether an export with this metadata holds a model's work in the layer."""
+    return layer in own.get("layers", ()) and layer in ("prediction", *own.get("by_model", ()))
 
 
 def read_annotations(path: Path) -> Annotations:
@@ -51,7 +57,11 @@ def read_annotations(path: Path) -> Annotations:
     images, own = (read_matlab_images if path.suffix.lower() == ".mat" else read_ome_images)(path)
     with reading(path, "an annotated cube"):
         layers = {
-            name: LabelImage(np.ascontiguousarray(images[name]), classes_from_json(classes))
+            name: LabelImage(
+                np.ascontiguousarray(images[name]),
+                classes_from_json(classes),
+                is_by_model(name, own),
+            )
             for name, classes in own.get("layers", {}).items()
         }
         prediction = None

@@ -86,6 +86,17 @@ def read_envi_classes(header_path: Path) -> Classes | None:
         return tuple(classes) or None
 
 
+def is_by_model(header_path: Path) -> bool:
+    """Whether it is a layer that hsiscope exported and that may be a model's work."""
+    with reading(header_path, "an ENVI header"):
+        header = EnviHeader.read(header_path)
+    if stated := header.text("hsiscope by model"):
+        return stated == "True"
+    # In the first release only a layer's name told, so one that was renamed may be either.
+    is_own_layer = bool(header.text("hsiscope class roles"))
+    return is_own_layer and not header_path.name.lower().endswith(".labels.hdr")
+
+
 def layer_headers(header_path: Path) -> dict[str, Path]:
     """The label layers that were exported with a cube, and never those of another export."""
     with reading(header_path, "an ENVI header"):
@@ -145,16 +156,16 @@ def write_envi(
             data.write_bytes(labels.codes.tobytes())
         drafts[-2].touch()
         write_planes(cube, drafts[-2], 0, progress)
-        own_fields = [*(_classification_fields(each.classes) for each in layers.values())]
+        own_fields = [_classification_fields(name, each) for name, each in layers.items()]
         for fields, header in zip([*own_fields, cube_fields], drafts[1::2], strict=True):
             header.write_text(header_text({**common, **fields}), encoding="utf-8")
     for path in stale:
         path.unlink(missing_ok=True)
 
 
-def _classification_fields(classes: Classes) -> dict[str, object]:
+def _classification_fields(layer: str, labels: LabelImage) -> dict[str, object]:
     # ENVI numbers classes by their place in these lists, so unused codes need entries too.
-    by_code = {each.code: each for each in classes}
+    by_code = {each.code: each for each in labels.classes}
     slots = [by_code.get(code) for code in range(max(by_code, default=0) + 1)]
     return {
         "file type": "ENVI Classification",
@@ -164,6 +175,7 @@ def _classification_fields(classes: Classes) -> dict[str, object]:
         "class names": [each.name if each else "Unclassified" for each in slots],
         "class lookup": [level for each in slots for level in (each.colour if each else (0, 0, 0))],
         "hsiscope class roles": [each.role if each else "none" for each in slots],
+        "hsiscope by model": layer == "prediction" or labels.by_model,
     }
 
 

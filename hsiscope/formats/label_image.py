@@ -1,10 +1,11 @@
 """Images of class codes: hsiscope's own TIFFs, which name their classes, and foreign ones."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tifffile
@@ -22,7 +23,7 @@ from hsiscope.core.labels import (
     parse_classes,
 )
 from hsiscope.formats import envi, tiff_stack
-from hsiscope.formats.annotations import read_annotations
+from hsiscope.formats.annotations import is_by_model, read_annotations
 from hsiscope.formats.files import reading, require_version
 from hsiscope.formats.matlab import read_matlab_labels
 from hsiscope.formats.npy import read_npy
@@ -33,14 +34,24 @@ from hsiscope.formats.table import to_number
 FORMAT_VERSION = 1
 
 _OPAQUE = 255
+# How a label revision's `source` names a model among its origins.
+_MODEL_ORIGIN = re.compile(r"(^| \+ )(model |quick classifier|corrected prediction)")
 
-#: A file's numbers, its own classes if it names them, and what it says of its scan.
-_Contents = tuple[NDArray[Any], Classes | None, CubeInfo]
+
+class _Contents(NamedTuple):
+    """A file's numbers, its own classes if it names them, and what it says of their origin."""
+
+    array: NDArray[Any]
+    classes: Classes | None
+    info: CubeInfo
+    by_model: bool = False
 
 
 def write_label_tiff(path: Path, labels: LabelImage, notes: Mapping[str, Any]) -> None:
     """Write codes with their classes, and any `notes`, as JSON in the image description."""
     own = {"version": FORMAT_VERSION, "classes": classes_to_json(labels.classes), **notes}
+    if labels.by_model:
+        own["by_model"] = True
     tifffile.imwrite(
         path,
         labels.codes,
@@ -74,7 +85,7 @@ def read_labels(path: Path, classes: Classes | None = None) -> LabelImage:
 def read_labels_and_info(path: Path, classes: Classes | None = None) -> tuple[LabelImage, CubeInfo]:
     """The labels, with the pixel size and whether they are simulated, as far as the file says."""
     with reading(path, "a label image"):
-        array, own_classes, info = _read_codes(path)
+        array, own_classes, info, by_model = _read_codes(path)
         codes = _checked_codes(array)
         classes = classes or own_classes
         if classes is None:
@@ -85,17 +96,18 @@ def read_labels_and_info(path: Path, classes: Classes | None = None) -> tuple[La
             )
         if own_classes:
             _require_agreement(own_classes, classes)
-        return LabelImage(codes, classes), info
+        return LabelImage(codes, classes, by_model), info
 
 
 def _read_codes(path: Path) -> _Contents:
     suffix = path.suffix.lower()
     if suffix == ".npy":
-        return read_npy(path), None, CubeInfo()
+        return _Contents(read_npy(path), None, CubeInfo())
     if suffix == ".mat":
         array, own = read_matlab_labels(path)
-        classes = classes_from_json(own.get("layers", {}).get("labels", ()))
-        return array, classes or None, amended_info(CubeInfo(), own)
+        classes = classes_from_json(own.get("layers", {}).get("labels", ())) or None
+        by_model = is_by_model("labels" if classes else "prediction", own)
+        return _Contents(array, classes, amended_info(CubeInfo(), own), by_model)
     if suffix in tiff_stack.SUFFIXES:
         return _read_tiff(path)
     if suffix == ".png":
@@ -103,7 +115,8 @@ def _read_codes(path: Path) -> _Contents:
     if header_path := envi.find_header(path):
         header_path = envi.layer_headers(header_path).get("labels", header_path)
         cube = envi.read_envi(header_path, Hints()).cube
-        return cube.stored, envi.read_envi_classes(header_path), cube.info
+        classes = envi.read_envi_classes(header_path)
+        return _Contents(cube.stored, classes, cube.info, envi.is_by_model(header_path))
     raise InputError(
         "It is not a label image that hsiscope reads: TIFF, PNG, ENVI, MATLAB or .npy."
     )
@@ -114,10 +127,12 @@ def _read_tiff(path: Path) -> _Contents:
     if layers := read_annotations(path).layers:
         if "labels" not in layers:
             raise InputError(f"{path.name} holds a model's prediction but no labels.")
-        return layers["labels"].codes, layers["labels"].classes, stack.info
+        labels = layers["labels"]
+        return _Contents(labels.codes, labels.classes, stack.info, labels.by_model)
     notes = read_label_notes(path)
     info = amended_info(stack.info, {**notes, **notes.get("prediction", {})})
-    return stack.array, classes_from_json(notes.get("classes", ())) or None, info
+    classes = classes_from_json(notes.get("classes", ())) or None
+    return _Contents(stack.array, classes, info, _names_a_model(notes))
 
 
 def _read_png(path: Path) -> _Contents:
@@ -129,11 +144,13 @@ def _read_png(path: Path) -> _Contents:
     with suppress(InputError):  # another program may keep other text under this key
         classes = parse_classes(notes.get("classes", ""))
     size_um = to_number(notes.get("pixel_size_um", ""))
-    return (
-        array,
-        classes,
-        CubeInfo(pixel_size_um=size_um, simulated=notes.get("simulated") == "True"),
-    )
+    info = CubeInfo(pixel_size_um=size_um, simulated=notes.get("simulated") == "True")
+    return _Contents(array, classes, info, classes is not None and _names_a_model(notes))
+
+
+def _names_a_model(notes: Mapping[Any, Any]) -> bool:
+    is_marked = "prediction" in notes or notes.get("by_model") in (True, "True")
+    return is_marked or bool(_MODEL_ORIGIN.search(notes.get("source", "")))
 
 
 def _checked_codes(array: NDArray[Any]) -> NDArray[np.uint8]:

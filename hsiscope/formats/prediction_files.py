@@ -23,7 +23,11 @@ def prediction_paths(labels_path: Path) -> list[Path]:
     return [*beside, labels_path]
 
 
-def write_prediction(labels_path: Path, prediction: Prediction, overwrite: bool = False) -> None:
+def write_prediction(
+    labels_path: Path, prediction: Prediction, overwrite: bool = False, *, in_study: bool = False
+) -> None:
+    """`in_study` marks one whose scan's quality and site are on record only in its study."""
+    notes = {"prediction": prediction.facts(), "in_study": in_study}
     options: dict[str, Any] = {
         "photometric": "minisblack",
         "description": json.dumps({"simulated": prediction.simulated}),
@@ -32,7 +36,7 @@ def write_prediction(labels_path: Path, prediction: Prediction, overwrite: bool 
         probability, reasons, labels = drafts
         tifffile.imwrite(probability, prediction.probabilities, metadata=None, **options)
         tifffile.imwrite(reasons, prediction.reasons, metadata=None, compression="zlib", **options)
-        write_label_tiff(labels, prediction.labels, {"prediction": prediction.facts()})
+        write_label_tiff(labels, prediction.labels, notes)
 
 
 def read_prediction(labels_path: Path) -> Prediction:

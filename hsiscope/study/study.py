@@ -207,7 +207,7 @@ class Study:
     def add_prediction(self, scan_id: str, prediction: Prediction) -> None:
         """Save a result. Results are kept apart from labels, and never replace them."""
         path = self._new_layer_path("results", scan_id)
-        write_prediction(path, prediction)
+        write_prediction(path, prediction, in_study=True)
         details = {
             "scan": scan_id,
             "file": self.journal.relative(path),

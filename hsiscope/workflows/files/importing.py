@@ -82,10 +82,11 @@ def import_cube(
         source=path.name,
         fingerprint=fingerprint,
     )
-    if shown.prediction:
-        study.add_prediction(scan_id, shown.prediction)
+    # The verdict goes first, so that no prediction is ever on record without it.
     if shown.quality:
         study.add_quality(scan_id, shown.quality)
+    if shown.prediction:
+        study.add_prediction(scan_id, shown.prediction)
     if carried := shown.exported_notes.get("margin_notes"):
         _keep_margin_notes(study, study.scan(scan_id), carried, shown.exported_correction)
     if labels:

@@ -1,12 +1,13 @@
 """What margins are measured from: a scan, an export, a saved prediction or a label image."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import Classes, LabelImage
 from hsiscope.core.prediction import Prediction
-from hsiscope.formats import tiff_stack
+from hsiscope.formats import envi, tiff_stack
 from hsiscope.formats.annotations import ANNOTATED_SUFFIXES, read_annotations
 from hsiscope.formats.label_image import read_label_notes, read_labels_and_info
 from hsiscope.formats.prediction_files import prediction_paths, read_prediction
@@ -48,7 +49,9 @@ class Source:
 def source_of(shown: Shown) -> Source:
     """A calibrated cube whose quality is not on record yet is judged here."""
     info, scan = shown.opened.cube.info, shown.scan
-    quality = shown.judged() if shown.prediction else shown.quality
+    quality = (
+        (shown.judged() or _quality_in(shown.prediction)) if shown.prediction else shown.quality
+    )
     return Source(
         shown.path,
         info.pixel_size_um,
@@ -68,31 +71,59 @@ def source_of_prediction(prediction: Prediction, path: Path, pixel_size_um: floa
     """Of one that is apart from its scan. A pixel size takes the place of its own."""
     size_um = prediction.pixel_size_um if pixel_size_um is None else pixel_size_um
     _require_plausible(size_um)
-    quality = Quality.from_json(prediction.scan_quality) if prediction.scan_quality else None
-    return Source(path, size_um, prediction.simulated, prediction, quality=quality)
+    return Source(path, size_um, prediction.simulated, prediction, quality=_quality_in(prediction))
 
 
 def source_of_file(path: Path, classes: Classes | None, pixel_size_um: float | None) -> Source:
     _require_plausible(pixel_size_um)
     study = Study.holding(path)
-    is_export = path.suffix.lower() in ANNOTATED_SUFFIXES and read_annotations(path).prediction
-    if is_export or (study and study.scan_at(path)):
+    if (study and study.scan_at(path)) or _is_export_with_prediction(path):
         source = source_of(load_for_viewing(path, OpenOptions(pixel_size_um=pixel_size_um)))
     else:
         source = _read_label_file(path, classes, pixel_size_um)
         # A study keeps each scan's labels and results in a folder named after it.
-        for scan in study.scans() if study else ():
-            if scan.id == path.resolve().parent.name:
-                options = OpenOptions(pixel_size_um=source.pixel_size_um)
-                opened = open_file(scan.path, options)
-                shown = Shown(opened, options, scan, prediction=source.prediction)
-                source = replace(source_of(shown), labels=source.labels)
+        scans = [*study.scans(), *study.scans(trashed=True)] if study else []
+        if scan := next((each for each in scans if each.id == path.resolve().parent.name), None):
+            options = OpenOptions(pixel_size_um=source.pixel_size_um)
+            shown = Shown(
+                open_file(scan.path, options), options, scan, prediction=source.prediction
+            )
+            source = replace(source_of(shown), labels=source.labels)
+        elif source.prediction and read_label_notes(path).get("in_study"):
+            raise _uncheckable(f"{path.name} is a prediction that was copied out of its study")
     if source.pixel_size_um is None:
         raise InputError(
             f"{path.name} does not give its pixel size, so nothing can be measured in millimetres.",
             "Give it with --pixel-size-um.",
         )
     return source
+
+
+def _quality_in(prediction: Prediction) -> Quality | None:
+    return Quality.from_json(prediction.scan_quality) if prediction.scan_quality else None
+
+
+def _is_export_with_prediction(path: Path) -> bool:
+    """One with only a prediction's labels, as ENVI holds them, is refused."""
+    layers: Collection[str] = ()
+    if path.suffix.lower() in ANNOTATED_SUFFIXES:
+        held = read_annotations(path)
+        if held.prediction:
+            return True
+        layers = held.layers
+    elif (header_path := envi.find_header(path)) and path.suffix.lower() not in (".png", ".npy"):
+        layers = envi.layer_headers(header_path)
+    if "prediction" in layers:
+        raise _uncheckable(f"{path.name} holds only the labels of a prediction")
+    return False
+
+
+def _uncheckable(what: str) -> InputError:
+    return InputError(
+        f"{what}, so the model, the scan's quality and the doubtful tissue cannot all be checked. "
+        "Measure the scan in its study, its export as .ome.tif or .mat, or the files that "
+        "`hsiscope predict` writes."
+    )
 
 
 def _require_plausible(pixel_size_um: float | None) -> None:
@@ -115,6 +146,8 @@ def _read_label_file(path: Path, classes: Classes | None, pixel_size_um: float |
                 f"{' and '.join(missing)}. Put all three files of the prediction side by side."
             )
         return source_of_prediction(replace(read_prediction(path), labels=labels), path, size_um)
+    if labels.by_model:
+        raise _uncheckable(f"{path.name} holds labels that came from a model")
     if not any(each.role == "malignant" for each in labels.classes):
         raise InputError(
             f"None of the classes of {path.name} is known to be malignant.",

@@ -77,6 +77,7 @@ def export_labels(
     """Write QuPath GeoJSON, a TIFF or a palette PNG, as the name's ending says."""
     suffix = path.suffix.lower()
     notes = {"source": source, "simulated": info.simulated, "pixel_size_um": info.pixel_size_um}
+    notes["by_model"] = labels.by_model
     if suffix not in (*GEOJSON_SUFFIXES, ".tif", ".tiff", ".png"):
         raise InputError(f"Cannot tell a format from {path.name}. Use .geojson, .tif or .png.")
     require_outside_studies([path])
