@@ -209,13 +209,16 @@ def move(
     as_json: AsJson = False,
 ) -> None:
     """File a scan under another patient, specimen or face."""
+    from hsiscope.workflows.margins.moving import move_and_explain
+
     given = {"patient": patient, "specimen": specimen, "face": face}
     changes = {name: text for name, text in given.items() if text is not None}
     if not changes:
         raise InputError("Say where it belongs with --patient, --specimen or --face.")
     study, entry = _scan_at(scan)
-    moved = study.move_scan(entry.id, replace(entry.subject, **changes))
-    report(as_json, _facts(moved), f"It is now filed under {moved.subject.describe()}.")
+    moved, news = move_and_explain(study, entry, replace(entry.subject, **changes))
+    text = f"It is now filed under {moved.subject.describe()}. {news}".strip()
+    report(as_json, {**_facts(moved), "specimen_details": news}, text)
 
 
 @corrections.command()

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QMessageBox, QWidget
 
 from hsiscope.core.progress import Progress
 from hsiscope.gui.filing_dialogs import SubjectDialog
@@ -75,9 +75,17 @@ class StudyActions(QObject):
         self.undo_line.setVisible(bool(is_here) and self._undo_timer.isActive())
 
     def _change(
-        self, work: Callable[[Study], object], news: str, trashed: ScanEntry | None
+        self, work: Callable[[Study], str | None], news: str, trashed: ScanEntry | None
     ) -> None:
-        def changed(_: object) -> None:
+        """`work` may return a warning, which needs more notice than the status bar gets."""
+
+        def changed(warning: str | None) -> None:
+            if warning:
+                box = QMessageBox(QMessageBox.Icon.NoIcon, "hsiscope", "", parent=self._parent)
+                box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+                box.setTextFormat(Qt.TextFormat.PlainText)
+                box.setText(f"{news}\n\n{warning}")
+                box.open()
             self._last_trashed = trashed
             self._undo_timer.start()
             self._session.noted.emit(news)
@@ -91,9 +99,13 @@ class StudyActions(QObject):
             return
 
         def move(ids: dict[str, str]) -> None:
+            from hsiscope.workflows.margins.moving import move_and_explain
+
             to = Subject(**ids)
             self._change(
-                lambda study: study.move_scan(scan.id, to), f"Moved to {to.describe()}.", None
+                lambda study: move_and_explain(study, scan, to)[1],
+                f"Moved to {to.describe()}.",
+                None,
             )
 
         texts = (

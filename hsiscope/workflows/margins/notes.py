@@ -13,7 +13,8 @@ from hsiscope.formats.toml_settings import validated
 from hsiscope.margins.correction import Loop
 from hsiscope.margins.orientation import Orientation, SpecimenDetails
 from hsiscope.margins.scheme import DEFAULT_SCHEME, Scheme, read_scheme, write_scheme
-from hsiscope.study.entries import Note, ScanEntry
+from hsiscope.study.entries import Note, ScanEntry, Subject
+from hsiscope.study.specimen_notes import SPECIMEN_TOPIC, specimen_note
 from hsiscope.study.study import Study
 
 FORMAT_VERSION = 1
@@ -55,20 +56,24 @@ class MarginNotes:
         return self.review is not None and not self.review.name
 
 
-def scans_of_specimen(study: Study, scan: ScanEntry, *, trashed: bool = False) -> list[ScanEntry]:
+def scans_of_specimen(study: Study, scan: ScanEntry) -> list[ScanEntry]:
     """Every face and view, oldest first."""
     key = scan.subject.specimen_key
-    return [each for each in study.scans(trashed=trashed) if each.subject.specimen_key == key]
+    return [each for each in study.scans() if each.subject.specimen_key == key]
 
 
 def load_notes(study: Study, scan: ScanEntry) -> MarginNotes:
     scheme_path = study.folder / SCHEME_FILE
     return MarginNotes(
         read_scheme(scheme_path) if scheme_path.exists() else DEFAULT_SCHEME,
-        validated(SpecimenDetails, _latest(_specimen_notes(study, scan))),
+        load_details(study, scan.subject),
         validated(Orientation, _latest(study.notes(scan.id, "orientation"))),
         _load_review(study, scan),
     )
+
+
+def load_details(study: Study, subject: Subject) -> SpecimenDetails:
+    return validated(SpecimenDetails, _unwrapped(specimen_note(study.journal.query, subject)))
 
 
 def save_notes(study: Study, scan: ScanEntry, before: MarginNotes, after: MarginNotes) -> None:
@@ -77,9 +82,9 @@ def save_notes(study: Study, scan: ScanEntry, before: MarginNotes, after: Margin
         study.journal.require_writable()
         write_scheme(after.scheme, study.folder / SCHEME_FILE)
     if after.details != before.details:
-        earlier = _specimen_notes(study, scan)
-        revision = earlier[-1].value["revision"] + 1 if earlier else 1
-        _add(study, scan, "specimen", after.details, revision=revision)
+        earlier = specimen_note(study.journal.query, scan.subject)
+        revision = earlier["revision"] + 1 if earlier else 1
+        _add(study, scan, SPECIMEN_TOPIC, after.details, revision=revision)
     if after.orientation != before.orientation:
         _add(study, scan, "orientation", after.orientation)
     if after.review is not before.review and not after.has_draft:
@@ -88,13 +93,6 @@ def save_notes(study: Study, scan: ScanEntry, before: MarginNotes, after: Margin
 
 def signed(review: Review, name: str) -> Review:
     return replace(review, name=" ".join(name.split()), at=datetime.now().astimezone())
-
-
-def _specimen_notes(study: Study, scan: ScanEntry) -> list[Note]:
-    """A specimen's details are saved with any of its scans, and outlast that scan's retake."""
-    scans = scans_of_specimen(study, scan) + scans_of_specimen(study, scan, trashed=True)
-    notes = (note for each in scans for note in study.notes(each.id, "specimen"))
-    return sorted(notes, key=lambda note: note.value["revision"])
 
 
 class _StoredReview(BaseModel):
@@ -118,7 +116,7 @@ def _save_review(study: Study, scan: ScanEntry, review: Review | None) -> None:
             study.add_labels(scan.id, read_labels(in_force.path), in_force.source)
     elif in_force and in_force.source == _CORRECTED:  # withdrawn, so not to be trained on
         labels = read_labels(in_force.path)
-        study.add_labels(scan.id, replace(labels, codes=labels.codes * 0), _WITHDRAWN)
+        study.add_labels(scan.id, LabelImage(labels.codes * 0, labels.classes), _WITHDRAWN)
     _add(study, scan, "outline review", stored)
 
 
@@ -139,7 +137,11 @@ def _add(study: Study, scan: ScanEntry, topic: str, value: BaseModel, **more: in
 
 
 def _latest(notes: list[Note]) -> dict[str, Any]:
-    if not notes:
+    return _unwrapped(notes[-1].value if notes else None)
+
+
+def _unwrapped(note: dict[str, Any] | None) -> dict[str, Any]:
+    if note is None:
         return {}
-    require_version(notes[-1].value["version"], FORMAT_VERSION)
-    return dict(notes[-1].value["value"])
+    require_version(note["version"], FORMAT_VERSION)
+    return dict(note["value"])
