@@ -17,7 +17,7 @@ from hsiscope.learning.cohort import prepare
 from hsiscope.learning.inference import Predictor
 from hsiscope.learning.model_file import read_model, write_model
 from hsiscope.learning.networks.halicek import Inception, halicek_network
-from hsiscope.learning.networks.ma_unet import MaUNet
+from hsiscope.learning.networks.ma_unet import MaUNet, folded
 from hsiscope.learning.recipes import RECIPES, parse_changes, recipe_named
 from hsiscope.learning.shelf import Shelf
 from hsiscope.learning.splits import scoring_groups, split
@@ -80,6 +80,15 @@ def test_the_u_net_has_ten_convolutions_on_three_levels():
     levels = [(64, 256, 256), (128, 128, 128), (256, 64, 64), (128, 128, 128), (64, 256, 256)]
     assert output_shapes(network, nn.BatchNorm2d, 256)[::2] == levels
     assert (256, 32, 32) in output_shapes(MaUNet(91, 3, 32, 4, 0.15), nn.BatchNorm2d, 256)
+
+
+@pytest.mark.parametrize("levels", [2, 3, 4])
+def test_the_folded_u_net_computes_the_same_up_to_its_borders(levels):
+    torch.manual_seed(levels)
+    network, patches = MaUNet(5, 3, 4, levels, 0.15).double(), torch.randn(2, 5, 16, 24).double()
+    network(3 * patches + 1)  # gives the normalisations something to fold
+    torch.testing.assert_close(folded(network)(patches), network.eval()(patches))
+    assert {"up.0.0.weight", "up.0.4.running_var"} <= set(network.state_dict())  # as files have it
 
 
 @pytest.mark.parametrize(

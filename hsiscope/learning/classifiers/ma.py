@@ -1,6 +1,5 @@
 """Ma et al. 2021: a U-Net trained on patches that hold the border of a tumor."""
 
-import copy
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,7 +12,6 @@ from scipy import ndimage
 from skimage.transform import integral_image
 from torch import nn
 from torch.nn import functional
-from torch.nn.utils import fuse_conv_bn_eval
 
 from hsiscope.core.cube import Values
 from hsiscope.learning import hardware
@@ -21,7 +19,7 @@ from hsiscope.learning.classifiers.base import Seen, Task, turned, window
 from hsiscope.learning.classifiers.published import PublishedClassifier, epoch_batch
 from hsiscope.learning.cohort import IGNORED
 from hsiscope.learning.fitting import Schedule, fit_network
-from hsiscope.learning.networks.ma_unet import MaUNet
+from hsiscope.learning.networks.ma_unet import MaUNet, folded
 from hsiscope.learning.recipes import MaRecipe
 from hsiscope.learning.screen import View
 
@@ -82,7 +80,7 @@ class MaClassifier(PublishedClassifier[MaRecipe]):
         return [(r, c) for r, c in product(*starts) if wanted[r : r + side, c : c + side].any()]
 
     def _averaged(self, tile: torch.Tensor) -> Values:
-        network = self.network if self.plain else self._fused
+        network = self.network if self.plain else self._folded
         if not self.plain and hardware.has_bfloat16():
             tile = tile.bfloat16()
         total = torch.zeros(())
@@ -95,13 +93,8 @@ class MaClassifier(PublishedClassifier[MaRecipe]):
         return hardware.to_array(total[0] / _WAYS)
 
     @cached_property
-    def _fused(self) -> nn.Module:
-        """The trained network with each normalisation folded into its convolution."""
-        network = copy.deepcopy(self.network).eval()
-        for block in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
-            for index, (layer, after) in enumerate(zip(list(block), list(block)[1:], strict=False)):
-                if isinstance(layer, nn.Conv2d) and isinstance(after, nn.BatchNorm2d):
-                    block[index], block[index + 1] = fuse_conv_bn_eval(layer, after), nn.Identity()
+    def _folded(self) -> nn.Module:
+        network = folded(self.network)
         hardware.place(network)
         return network.bfloat16() if hardware.has_bfloat16() else network
 

@@ -1,8 +1,12 @@
 """The U-Net of Ma et al. 2021. Its figure is lost, so the widths are a reconstruction."""
 
+import copy
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import fuse_conv_bn_eval
 
 
 def _block(inputs: int, outputs: int, kernel: int, dropout: float) -> nn.Sequential:
@@ -11,6 +15,18 @@ def _block(inputs: int, outputs: int, kernel: int, dropout: float) -> nn.Sequent
         convolution = nn.Conv2d(channels, outputs, kernel, padding=kernel // 2)
         layers += [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
     return nn.Sequential(*layers, nn.Dropout(dropout))
+
+
+class _Rise(nn.Sequential):
+    """A block that reads a level's own maps beside the enlarged maps of the level below."""
+
+    def forward(self, levels: tuple[Tensor, Tensor]) -> Tensor:
+        finer, coarser = levels
+        enlarged = functional.interpolate(coarser, scale_factor=2.0)
+        maps = torch.cat([finer, enlarged], dim=1)
+        for layer in self:
+            maps = layer(maps)
+        return maps
 
 
 class MaUNet(nn.Module):
@@ -28,7 +44,7 @@ class MaUNet(nn.Module):
             for sizes in zip([bands, *widths], widths, kernels, strict=False)
         )
         self.up = nn.ModuleList(
-            _block(3 * widths[level], widths[level], kernels[level], dropout)
+            _Rise(*_block(3 * widths[level], widths[level], kernels[level], dropout))
             for level in reversed(range(levels - 1))
         )
         self.head = nn.Conv2d(width, classes, 1)
@@ -43,7 +59,46 @@ class MaUNet(nn.Module):
             patches = block(functional.max_pool2d(patches, 2) if level else patches)
             skipped.append(patches)
         for block, finer in zip(self.up, skipped[-2::-1], strict=True):
-            enlarged = functional.interpolate(patches, scale_factor=2.0)
-            patches = block(torch.cat([finer, enlarged], dim=1))
+            patches = block((finer, patches))
         logits: Tensor = self.head(patches)
         return logits
+
+
+def folded(trained: nn.Module) -> nn.Module:
+    """A copy of a trained `MaUNet` that computes the same with a fifth less work."""
+    network = copy.deepcopy(trained).eval()
+    assert isinstance(network, MaUNet)
+    for block in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
+        for index, (layer, after) in enumerate(pairwise(list(block))):
+            if isinstance(layer, nn.Conv2d) and isinstance(after, nn.BatchNorm2d):
+                block[index], block[index + 1] = fuse_conv_bn_eval(layer, after), nn.Identity()
+    for index, (first, *rest) in enumerate([list(each.children()) for each in network.up]):
+        assert isinstance(first, nn.Conv2d)
+        network.up[index] = nn.Sequential(_FoldedJoin(first), *rest)
+    return network
+
+
+class _FoldedJoin(nn.Module):
+    """The first convolution of a `_Rise`, without enlarging or concatenating.
+
+    Enlarging repeats each value, so the weights that meet the same value can be summed beforehand.
+    That leaves a transposed convolution, with 9 products in place of 25, or 4 in place of 9.
+    """
+
+    def __init__(self, convolution: nn.Conv2d) -> None:
+        super().__init__()
+        weight, width = convolution.weight.detach(), convolution.out_channels
+        flipped = weight[:, width:].flip(2, 3).transpose(0, 1)
+        summed = functional.avg_pool2d(flipped, 2, stride=1, padding=1, divisor_override=1)
+        self.for_finer, self.for_coarser = (
+            nn.Parameter(each.contiguous(memory_format=torch.channels_last))
+            for each in (weight[:, :width], summed)
+        )
+        self.bias, self.padding = convolution.bias, weight.shape[-1] // 2
+
+    def forward(self, levels: tuple[Tensor, Tensor]) -> Tensor:
+        finer, coarser = levels
+        own = functional.conv2d(finer, self.for_finer, self.bias, padding=self.padding)
+        return own.add_(
+            functional.conv_transpose2d(coarser, self.for_coarser, stride=2, padding=self.padding)
+        )
