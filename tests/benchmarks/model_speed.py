@@ -90,10 +90,13 @@ def paper(name, cube, labels):
     )
     (member,) = predictor.members
     view = predictor.view(predictor.read(square(cube, labels, side).cube).scene())
-    member.probabilities(view)
-    fast_s, fast = timed(lambda: member.probabilities(view))
-    member.plain = True
-    plain_s, plain = timed(lambda: member.probabilities(view))
+    # The forms take turns, so that both meet the same load. The first round warms them up.
+    rounds = []
+    for is_plain in [False, True] * 4:
+        member.plain = is_plain
+        rounds.append(timed(lambda: member.probabilities(view)))
+    fast_s, plain_s = (statistics.median(s for s, _ in rounds[first::2]) for first in (2, 3))
+    (_, fast), (_, plain) = rounds[-2:]
     same = np.mean((fast.argmax(0) == plain.argmax(0))[view.tissue])
     print(
         f"{name}, {side} px square: {fast_s:.2f} s against {plain_s:.2f} s plain, "

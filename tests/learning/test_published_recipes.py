@@ -101,7 +101,7 @@ def test_the_folded_u_net_computes_the_same_up_to_its_borders(levels):
     ],
 )
 def test_a_full_network_fits_a_few_patches(name, side, steps):
-    """With Adam and no dropout, because the published AdaDelta takes thousands of steps."""
+    """With Adam and no dropout, because the published AdaDelta takes hundreds of steps to start."""
     torch.manual_seed(0)
     network = full_network(name).eval()
     patches = torch.rand(2, 91, side, side) * 0.1
