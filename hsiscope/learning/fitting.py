@@ -27,13 +27,14 @@ class Schedule:
     """Attributes:
     rate: The learning rate, given the fraction of training that is done.
     least_steps: From then on, training stops when held-out accuracy stops rising, and the best
-        weights are kept. None trains to the end whatever the accuracy.
+        weights since are kept. None trains to the end whatever the accuracy.
     """
 
     steps: int
     rate: Callable[[float], float]
     check_every: int
     least_steps: int | None = None
+    longest_gradient: float | None = None
 
 
 @dataclass
@@ -74,6 +75,8 @@ def fit_network(
                 )
             optimiser.zero_grad()
             loss.backward()
+            if schedule.longest_gradient:
+                nn.utils.clip_grad_norm_(network.parameters(), schedule.longest_gradient)
             optimiser.step()
             state.step += 1
             now_s = run.stopwatch.elapsed_s()
@@ -86,7 +89,7 @@ def fit_network(
                 network.eval()
                 with torch.no_grad():
                     accuracy = held_out_accuracy()
-                if schedule.least_steps and _is_best(state, accuracy, schedule.least_steps):
+                if state.step >= (schedule.least_steps or math.inf) and _is_best(state, accuracy):
                     best = weights_of(network)
             if accuracy is not None or state.step % _POINT_EVERY_STEPS == 0:
                 run.on_point(CurvePoint(run.member, state.step, float(np.mean(losses)), accuracy))
@@ -102,12 +105,12 @@ def fit_network(
     network.eval()
 
 
-def _is_best(state: _State, accuracy: float, least_steps: int) -> bool:
+def _is_best(state: _State, accuracy: float) -> bool:
     """Note a check's result, and end training if accuracy has stopped rising."""
     state.checks_since_best += 1
     if accuracy > state.best_accuracy:
         state.best_accuracy, state.checks_since_best = accuracy, 0
-    if state.step >= least_steps and state.checks_since_best >= _PATIENCE_CHECKS:
+    if state.checks_since_best >= _PATIENCE_CHECKS:
         state.done = 1
     return state.checks_since_best == 0
 

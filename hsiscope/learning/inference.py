@@ -123,7 +123,7 @@ class Predictor:
                 f"The normal reference looks like tumor (mean probability {tumor:.2f}), and would "
                 "make tumor look normal. Use other tissue, or assess without a reference."
             )
-        profiles = np.array([member.profile(view, where) for member in self.members])
+        profiles = tuple(member.profile(view, where) for member in self.members)
         area_mm2 = float(where.sum() * self.card.cell_mm**2) if self.card.cell_mm else None
         return NormalReference(self.model.id, profiles, area_mm2, tumor)
 

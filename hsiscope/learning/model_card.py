@@ -15,6 +15,8 @@ from hsiscope.learning.recipes import Recipe, recipe_named
 if TYPE_CHECKING:
     from hsiscope.acquisition.protocol import Protocol
 
+FORMAT_VERSION = 2
+
 _END_TOLERANCE_NM = 1.0
 _COARSEST_RATIO = 4.0
 
@@ -51,6 +53,7 @@ class ModelCard(BaseModel):
     """The metadata of a model file.
 
     Attributes:
+        version: Of the file's format. Version 1 has one ellipsoid around the familiar.
         wavelengths_nm: None if the training cubes had none. Then `bands` must match.
         cell_px: How many training pixels, each way, made one cell of the network's input.
         pixel_size_um: Of a training pixel. None if unknown.
@@ -64,6 +67,7 @@ class ModelCard(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    version: int = FORMAT_VERSION
     recipe: str
     classes: Classes
     bands: Annotated[int, Field(gt=0)]

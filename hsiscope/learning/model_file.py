@@ -15,9 +15,7 @@ from numpy.typing import NDArray
 from hsiscope.core.errors import InputError
 from hsiscope.formats.files import reading, require_version, writing
 from hsiscope.formats.toml_settings import validated
-from hsiscope.learning.model_card import ModelCard
-
-FORMAT_VERSION = 1
+from hsiscope.learning.model_card import FORMAT_VERSION, ModelCard
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -52,7 +50,7 @@ def read_model(path: Path) -> Model:
         if text is None:
             raise InputError("It holds weights, but is not a model that hsiscope trained.")
         values = json.loads(text)
-        require_version(values.pop("version"), FORMAT_VERSION)
+        require_version(values["version"], FORMAT_VERSION)
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise InputError("Some of its weights are not numbers. The file is damaged.")
@@ -60,7 +58,7 @@ def read_model(path: Path) -> Model:
 
 
 def write_model(model: Model, path: Path, *, overwrite: bool = False) -> None:
-    card = json.dumps({"version": FORMAT_VERSION, **model.card.model_dump(mode="json")})
+    card = model.card.model_dump_json()
     arrays = {name: np.array(array, order="C") for name, array in model.arrays.items()}
     with writing(path, overwrite=overwrite) as (draft,):
         draft.write_bytes(safetensors.numpy.save(arrays, {"hsiscope": card}))

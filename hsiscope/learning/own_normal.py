@@ -10,12 +10,12 @@ class NormalReference:
     """Made by `Predictor.normal_reference`, and good only for the model that made it.
 
     Attributes:
-        profiles: float32 (member, map).
+        profiles: For each of the model's members, its maps' means.
         area_mm2: Of the tissue that was used. None if the pixel size is unknown.
         tumor_probability: Its mean, as the model sees the tissue without a reference.
     """
 
     model_id: str
-    profiles: Values
+    profiles: tuple[Values, ...]
     area_mm2: float | None
     tumor_probability: float

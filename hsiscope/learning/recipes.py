@@ -46,10 +46,10 @@ class ContextRecipe(Recipe):
 
     members: Annotated[int, Field(ge=1, le=10)] = 4
     width: Width = 16
-    levels: Annotated[int, Field(ge=1, le=5)] = 4
-    steps: Count = 1600
-    batch: Annotated[int, Field(ge=2, le=1024, multiple_of=2)] = 16
-    learning_rate: Positive = 6e-3
+    levels: Annotated[int, Field(ge=1, le=6)] = 5
+    steps: Count = 1400
+    batch: Annotated[int, Field(ge=2, le=1024, multiple_of=2)] = 12
+    learning_rate: Positive = 4e-3
 
 
 class LinearRecipe(Recipe):

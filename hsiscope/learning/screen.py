@@ -17,14 +17,16 @@ from hsiscope.learning.features import Mask, Scene
 from hsiscope.learning.hardware import one_thread
 from hsiscope.learning.model_card import ModelCard
 from hsiscope.learning.model_file import Arrays, under, within
-from hsiscope.learning.novelty import Novelty
+from hsiscope.learning.novelty import LENIENT, STRICT, Novelty
 
 _SAMPLES = 60_000
 _HIDDEN = 16
 _STEPS = 250
 _INPUT_SCALE = 4.0
 _NOISE_OF_KNEE = 0.6
-_FRINGE, _FRINGE_CELLS, _GROSS = 0.8, 3, 4.0
+# (strangeness, and the side in cells of the smallest patch of it that counts)
+_PATCHES = ((1.0, 5), (1.4, 2), (4.0, 1))
+_FRINGE, _FRINGE_CELLS = 0.9, 2
 _SQUARE = np.ones((3, 3), bool)
 
 
@@ -55,10 +57,9 @@ class Screen:
     def __init__(self, card: ModelCard, arrays: Arrays) -> None:
         self._card, self.arrays = card, arrays
         self.encoder = Encoder(arrays["projection"], arrays["centre"], float(arrays["knee"]))
-        self._tissue = Novelty(**within("tissue", arrays))
+        self._tissue = self._novelty("tissue")
         self._backgrounds = [
-            Novelty(**within(f"background.{index}", arrays))
-            for index in card.indices_of("background")
+            self._novelty(f"background.{index}") for index in card.indices_of("background")
         ]
 
     @classmethod
@@ -71,13 +72,19 @@ class Screen:
         encoder = Encoder.fit(tissue)
         arrays = {"projection": encoder.projection, "centre": encoder.centre}
         arrays["knee"] = np.array(encoder.knee, np.float32)
-        kinds = {"tissue": tissue}
-        kinds |= {f"background.{index}": spectra[index] for index in card.indices_of("background")}
-        for name, each in kinds.items():
-            is_strict = card.finds_tumor and each is tissue
-            arrays |= under(name, vars(Novelty.fit(encoder.encode(each), encoder, is_strict)))
-        if len(kinds) > 1:
-            noisy = [encoder.encode(_noisier(each, encoder.knee, rng)) for each in kinds.values()]
+        encoded = [encoder.encode(each) for each in spectra]
+        kinds = [encoded[index] for index in card.tissue_indices]
+        if card.finds_tumor:
+            familiar = Novelty.fit(kinds, encoder, STRICT)
+        else:
+            familiar = Novelty.fit([np.hstack(kinds)], encoder, LENIENT)
+        arrays |= under("tissue", vars(familiar))
+        if backgrounds := card.indices_of("background"):
+            for index in backgrounds:
+                familiar = Novelty.fit([encoded[index]], encoder, LENIENT)
+                arrays |= under(f"background.{index}", vars(familiar))
+            clean = [tissue, *(spectra[index] for index in backgrounds)]
+            noisy = [encoder.encode(_noisier(each, encoder.knee, rng)) for each in clean]
             arrays |= _fit_background(noisy, rng)
         return cls(card, arrays)
 
@@ -89,6 +96,12 @@ class Screen:
         unfamiliar = self._unfamiliar(planes, is_tissue, readable)
         values = scene.values if takes_bands else planes
         return View(values, background, unfamiliar, readable, is_tissue & readable & ~unfamiliar)
+
+    def _novelty(self, name: str) -> Novelty:
+        arrays = within(name, self.arrays)
+        if self._card.version == 1:
+            arrays = {part: array[None] for part, array in arrays.items()}
+        return Novelty(**arrays)
 
     def _background(self, planes: Values, scene: Scene) -> Values:
         if not self._backgrounds:
@@ -109,23 +122,28 @@ class Screen:
 
     def _unfamiliar(self, planes: Values, is_tissue: Mask, readable: Mask) -> Mask:
         strangeness = np.zeros(is_tissue.shape, np.float32)
-        strangeness[is_tissue] = self._tissue.strangeness(planes[:, is_tissue])
+        strangeness[is_tissue] = self._tissue.strangeness(planes[:, is_tissue], _FRINGE)
         if self._backgrounds:
             outside = planes[:, ~is_tissue]
-            strangeness[~is_tissue] = np.min([b.strangeness(outside) for b in self._backgrounds], 0)
-        strangeness[np.isnan(strangeness)] = np.inf
+            strangeness[~is_tissue] = np.min(
+                [each.strangeness(outside, _FRINGE) for each in self._backgrounds], axis=0
+            )
         if self._backgrounds and self._card.finds_tumor:
             # Black ink or char inside a piece looks like the stage, and may cover tumor.
             strangeness[ndimage.binary_fill_holes(is_tissue) & ~is_tissue] = np.inf
-        # Lone odd cells are noise, or a blend of two familiar things at an edge. But beside an
-        # odd patch, a nearly odd cell is part of it.
-        odd = strangeness > 1
-        core = ndimage.binary_opening(odd | ~readable, _SQUARE) | (strangeness > _GROSS)
-        core &= odd & readable
-        strange = (
-            ndimage.binary_dilation(core, _SQUARE, _FRINGE_CELLS, strangeness > _FRINGE) & readable
-        )
-        return np.asarray(strange)
+        return _patches(strangeness, readable)
+
+
+def _patches(strangeness: Values, readable: Mask) -> Mask:
+    """Lone odd cells are noise, or a blend of two familiar things at an edge. The odder a patch,
+    the smaller it may be. It takes in nearly odd cells beside it, and then its blurred rim."""
+    core = np.zeros_like(readable)
+    for level, side in _PATCHES:
+        core |= ndimage.grey_opening((strangeness > level) | ~readable, side)
+    patches = ndimage.binary_dilation(
+        core & readable, _SQUARE, _FRINGE_CELLS, strangeness > _FRINGE
+    )
+    return np.asarray(ndimage.binary_dilation(patches) & readable)
 
 
 def _draw(samples: Sequence[Sample], index: int, rng: np.random.Generator) -> Values:

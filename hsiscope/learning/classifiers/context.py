@@ -9,43 +9,44 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
-from torch.nn import functional
 
 from hsiscope.core.cube import Values
 from hsiscope.learning import hardware
 from hsiscope.learning.classifiers.base import Classifier, Seen, Task
-from hsiscope.learning.classifiers.virtual_patients import Piece, VirtualPatients
+from hsiscope.learning.classifiers.losses import context_loss
+from hsiscope.learning.classifiers.maps import features_of, mapping_for, maps_of
+from hsiscope.learning.classifiers.patient_spread import FEWEST_PATIENTS, Piece
+from hsiscope.learning.classifiers.virtual_patients import VirtualPatients
 from hsiscope.learning.cohort import draw_cells
-from hsiscope.learning.discriminants import Variation, linear_discriminant, moments_of
+from hsiscope.learning.discriminants import Moments, Variation, linear_discriminant, moments_of
 from hsiscope.learning.features import Mask, resized
 from hsiscope.learning.fitting import Schedule, fit_network
 from hsiscope.learning.model_card import ModelCard
 from hsiscope.learning.model_file import Arrays, under, within
+from hsiscope.learning.networks.centred_unet import CentredUNet
 from hsiscope.learning.networks.context_unet import ContextUNet, smoothed
 from hsiscope.learning.recipes import ContextRecipe
 from hsiscope.learning.screen import View
 from hsiscope.spectra.binning import cell_sums
 
-_SQUARED_COMPONENTS = 9
-_SHOWN_COMPONENTS = 7
-# (whether it sees products of components, and the weight of differences between patients)
-_DISCRIMINANTS = ((True, 0.0), (True, 0.7), (False, 1.0), (False, 5.0))
-_COMPONENT_LIMIT, _MAP_LIMIT = 8.0, 12.0
+_TEXTURES = 7
 _CELLS_PER_CLASS = 4000
-# Few enough for their features to stay in the processor's cache.
-_CELLS_AT_ONCE = 2048
 _FEWEST_PATIENTS_TO_CROSS_FIT = 5
-_RANKING_WEIGHT = 0.7
+_LONGEST_GRADIENT = 1.0
 _CHECKS = 6
-_STARTING_CROPS, _STARTING_RIDGE, _STARTING_TRUST = 128, 0.1, 0.6
+_STARTING_CROPS, _STARTING_RIDGE, _STARTING_TRUST = 96, 0.1, 0.6
 
 
 class ContextClassifier(Classifier[ContextRecipe]):
     takes_bands = False
     takes_normal = True
 
-    #: (map, feature + 1): the discriminants, with their offsets in the last column.
     _mapping: Values
+    #: How many of the maps are plain components, which show the tissue's texture.
+    _textures: int
+    #: Whether it takes patients' offsets out of the maps. In a lone scene that only confuses.
+    _is_centred: bool
+    _network: CentredUNet | ContextUNet
 
     def __init__(self, card: ModelCard, recipe: ContextRecipe) -> None:
         super().__init__(card, recipe)
@@ -60,33 +61,49 @@ class ContextClassifier(Classifier[ContextRecipe]):
         moments = moments_of(self._labelled_features(task.training, rng))
         components = len(task.training[0].view.values)
         patients = {each.patient for each in moments}
-        self._mapping = _mapping(Variation.fit(moments, self._classes), components)
-        pieces = []
+        self._is_centred = len(patients) >= FEWEST_PATIENTS
+        # Texture tells a whole piece's class better, and going without it tells patients apart
+        # less. Members of both kinds err differently, so their mean beats either.
+        self._textures = 0 if task.run.member % 2 else min(_TEXTURES, components)
+
+        def mapping(known: Sequence[Moments]) -> Values:
+            return mapping_for(Variation.fit(known, self._classes), components, self._textures)
+
+        self._mapping = mapping(moments)
         mappings = dict.fromkeys(patients, self._mapping)
         if len(patients) >= _FEWEST_PATIENTS_TO_CROSS_FIT:
             # The network must learn how far to trust discriminants on a patient they never saw.
             for patient in patients:
                 others = [each for each in moments if each.patient != patient]
                 if {each.kind for each in others} == {each.kind for each in moments}:
-                    mappings[patient] = _mapping(Variation.fit(others, self._classes), components)
-        for seen in task.training:
-            pieces.append(self._piece(seen, mappings.get(seen.sample.patient, self._mapping), task))
+                    mappings[patient] = mapping(others)
+        pieces = [
+            self._piece(seen, mappings.get(seen.sample.patient, self._mapping), task)
+            for seen in task.training
+        ]
         self._build()
         virtual = VirtualPatients(pieces, self.card)
         self._start_from_discriminant(virtual, rng)
         self._train(virtual, task)
 
     def arrays(self) -> Arrays:
-        return {"mapping": self._mapping, **under("network", hardware.weights_of(self._network))}
+        arrays = {
+            "mapping": self._mapping,
+            "textures": np.array(self._textures),
+            "is_centred": np.array(self._is_centred),
+        }
+        return arrays | under("network", hardware.weights_of(self._network))
 
     def load(self, arrays: Arrays) -> None:
         self._mapping = arrays["mapping"]
+        self._textures = int(arrays.get("textures", _TEXTURES))
+        self._is_centred = bool(arrays.get("is_centred", False))  # Version 1 has neither.
         self._build()
         hardware.load_weights(self._network, within("network", arrays))
         self._network.eval()
 
     def profile(self, view: View, where: Mask) -> Values:
-        return np.asarray(_maps(view.values[:, where], self._mapping).mean(axis=1))
+        return np.asarray(maps_of(view.values[:, where], self._mapping).mean(axis=1))
 
     @hardware.one_thread()
     def probabilities(self, view: View, profile: Values | None = None) -> Values:
@@ -99,7 +116,10 @@ class ContextClassifier(Classifier[ContextRecipe]):
 
     def _build(self) -> None:
         width = max(self.recipe.width, 2 * self._classes)
-        self._network = ContextUNet(len(self._mapping), self._classes, width, self.recipe.levels)
+        shape = (len(self._mapping), self._classes, width, self.recipe.levels)
+        self._network = (
+            CentredUNet(*shape, self._textures) if self._is_centred else ContextUNet(*shape)
+        )
         hardware.place(self._network)
 
     def _logits(self, blocks: Values, profile: Values | None) -> Values:
@@ -112,7 +132,7 @@ class ContextClassifier(Classifier[ContextRecipe]):
     def _blocks(self, view: View, mapping: Values) -> Values:
         """The maps, averaged over each block's usable cells, and then whether it has any."""
         maps = np.zeros((len(mapping) + 1, *view.usable.shape), np.float32)
-        maps[:-1, view.usable] = _maps(
+        maps[:-1, view.usable] = maps_of(
             view.values.reshape(len(view.values), -1).compress(view.usable.ravel(), axis=1), mapping
         )
         maps[-1] = view.usable
@@ -139,7 +159,7 @@ class ContextClassifier(Classifier[ContextRecipe]):
                     where = (seen.sample.targets == index) & seen.view.readable
                     where &= seen.view.usable if (where & seen.view.usable).any() else True
                     cells = draw_cells(seen.view.values, where, _CELLS_PER_CLASS, rng)
-                    yield seen.sample.patient, kind, _features(cells)
+                    yield seen.sample.patient, kind, features_of(cells)
 
     def _start_from_discriminant(self, patients: VirtualPatients, rng: np.random.Generator) -> None:
         maps, usable, *_, shares = patients.batch(_STARTING_CROPS, rng)
@@ -155,18 +175,14 @@ class ContextClassifier(Classifier[ContextRecipe]):
     def _train(self, patients: VirtualPatients, task: Task) -> None:
         recipe, network = self.recipe, self._network
         weights = hardware.on_device(patients.class_weights)[:, None, None]
-        is_malignant = hardware.on_device(patients.is_malignant)
+        is_malignant = hardware.on_device(patients.is_malignant) if self.card.finds_tumor else None
         watched = [(self._blocks(s.view, self._mapping), self._shares(s)) for s in task.watched]
 
         def batch_loss(_step: int, rng: np.random.Generator) -> torch.Tensor:
             *inputs, shares = map(hardware.on_device, patients.batch(recipe.batch, rng))
             with hardware.fast_precision():
                 logits = network(*inputs)
-            logs, weighted = logits.float().contiguous().log_softmax(1), shares * weights
-            loss: torch.Tensor = -(logs * weighted).sum() / weighted.sum().clamp(min=1e-6)
-            if self.card.finds_tumor:
-                loss = loss + _RANKING_WEIGHT * _ranking_loss(logs, shares, is_malignant)
-            return loss
+            return context_loss(logits, shares, weights, is_malignant)
 
         def accuracy() -> float:
             right = sum(
@@ -179,53 +195,8 @@ class ContextClassifier(Classifier[ContextRecipe]):
             recipe.steps,
             lambda done: recipe.learning_rate * min(0.05 + 10 * done, 1.01 - done),
             check_every=max(recipe.steps // _CHECKS, 1),
+            longest_gradient=_LONGEST_GRADIENT,
         )
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
         judge = accuracy if watched else None
         fit_network(network, optimiser, batch_loss, judge, schedule, task.seed, task.run)
-
-
-def _features(components: Values) -> Values:
-    """(component, cell), and then the products of the leading ones."""
-    clipped = components.clip(-_COMPONENT_LIMIT, _COMPONENT_LIMIT)
-    first, second = np.triu_indices(min(_SQUARED_COMPONENTS, len(clipped)))
-    return np.concatenate([clipped, 0.5 * clipped[first] * clipped[second]])
-
-
-def _maps(components: Values, mapping: Values) -> Values:
-    parts = np.array_split(components, components.shape[1] // _CELLS_AT_ONCE + 1, axis=1)
-    maps = np.hstack([mapping[:, :-1] @ _features(part) for part in parts]) + mapping[:, -1:]
-    return maps.clip(-_MAP_LIMIT, _MAP_LIMIT)
-
-
-def _mapping(variation: Variation, components: int) -> Values:
-    features = len(variation.centre)
-    rows = []
-    # With one patient, nothing is known of how patients differ.
-    for is_squared, between_weight in (
-        _DISCRIMINANTS if variation.between.max() > 1e-9 else _DISCRIMINANTS[:1]
-    ):
-        directions = variation.directions(
-            between_weight, range(features if is_squared else components)
-        )
-        rows.append(directions[1:] if len(directions) == 2 else directions)
-    weights = np.vstack([*rows, np.eye(features)[: min(_SHOWN_COMPONENTS, components)]])
-    return np.column_stack([weights, -weights @ variation.centre]).astype(np.float32)
-
-
-def _ranking_loss(
-    logs: torch.Tensor, shares: torch.Tensor, is_malignant: torch.Tensor
-) -> torch.Tensor:
-    """Within a patient, tumor should outscore normal, however hard that patient is to place.
-
-    Crops come in pairs from one patient, and cells are compared at random within a pair.
-    """
-    logs, shares = logs[:, :, ::2, ::2], shares[:, :, ::2, ::2]
-    odds = logs[:, is_malignant].logsumexp(1) - logs[:, ~is_malignant].logsumexp(1)
-    odds, tumor, normal = (
-        each.reshape(len(logs) // 2, -1)
-        for each in (odds, shares[:, is_malignant].sum(1), shares[:, ~is_malignant].sum(1))
-    )
-    other = torch.randperm(odds.shape[1]).to(odds.device)
-    pairs = tumor * normal[:, other]
-    return (functional.softplus(odds[:, other] - odds) * pairs).sum() / pairs.sum().clamp(min=1)

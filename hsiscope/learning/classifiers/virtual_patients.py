@@ -1,10 +1,9 @@
-"""Training batches in which no patient looks the same twice."""
+"""Training batches in which no patient, and no specimen, looks the same twice."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cache
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,217 +11,182 @@ from scipy import ndimage, special
 
 from hsiscope.core.cube import Values
 from hsiscope.learning.classifiers.base import turned, window
+from hsiscope.learning.classifiers.patient_spread import FEWEST_BLOCKS, PatientSpread, Piece
 from hsiscope.learning.model_card import ModelCard
 
-_CROP = 48
-# Each as a multiple of the spread that was seen between patients.
-_OFFSET_SPREAD, _PIECE_SPREAD, _CONTRAST_SPREAD = 1.05, 0.1, 1.0
-_MAP_JITTER = 0.05
-_GRAFTED_SHARE = 0.7
-_GRAFT_TRIES = 5
-_REFERRED_SHARE = 0.45
-_FEWEST_PATIENTS = 3
-_FEWEST_BLOCKS = 5
-_DENSE_LABELS = 0.8
-_STENCILS, _STENCIL_BLUR, _RAGGED = 512, 12, 0.4
+#: In blocks. A batch has more crops or fewer, to make the area of as many of the middle size.
+_SIDES = (48, 64, 96)
+_BORDER = 2
+# The shares of crops that are changed in each way.
+_CUT, _ENLARGED, _BLENDED, _GRAFTED = 0.2, 0.5, 0.75, 0.35
+_ENLARGING_PIECES = 3
+# The shares of patients who have a normal reference, and of those references that are tumor.
+_REFERRED, _MISTAKEN = 0.5, 0.04
+_STENCILS, _STENCIL_SIDE = 96, 128
 _ANCHORS = 500
 
+Item = TypeVar("Item")
 
-@dataclass(frozen=True, eq=False)
-class Piece:
-    """`planes` holds `maps` maps, then whether each block is usable, then each class's share."""
 
-    patient: int
-    planes: Values
-    maps: int
-    is_reference: bool
+class _Anchors(NamedTuple):
+    """The (row, col) of some of a piece's blocks of one class, and the corners of all of it."""
 
-    @property
-    def usable(self) -> Values:
-        usable: Values = self.planes[self.maps]
-        return usable
-
-    @property
-    def shares(self) -> Values:
-        return self.planes[self.maps + 1 :]
-
-    @cached_property
-    def is_densely_labelled(self) -> bool:
-        return bool((self.shares * self.usable).sum() >= _DENSE_LABELS * self.usable.sum())
-
-    def total(self, classes: NDArray[np.bool_]) -> Values:
-        """Each map's sum over some classes, and then the number of blocks summed."""
-        return np.tensordot(self.planes[: self.maps + 1], self.shares[classes].sum(axis=0), 2)
+    piece: Piece
+    kind: int
+    cells: NDArray[np.intp]
+    first: NDArray[np.intp]
+    last: NDArray[np.intp]
 
 
 class VirtualPatients:
-    """Crops of real pieces, moved to a patient drawn from the spread of the real ones.
+    """Specimens put together from real pieces, in the look of a patient who is drawn at random.
 
-    A crop loses its patient's own offset and tumor contrast and gets random ones. Most have a
-    patch from another piece grafted in, which makes new borders.
+    It takes each patient's own look out of their pieces' planes, in place. What is left is
+    texture, which any patient's piece can lend to any other's.
     """
 
     def __init__(self, pieces: Sequence[Piece], card: ModelCard) -> None:
         roles = np.array([card.classes[index].role for index in card.tissue_indices])
         self.is_malignant, self._is_benign = roles == "malignant", roles == "benign"
         self._maps, self._takes_normal = pieces[0].maps, card.takes_normal
-        self._pieces: dict[int, list[Piece]] = defaultdict(list)
-        for piece in pieces:
-            self._pieces[piece.patient].append(piece)
-        choices = {
-            patient: [anchors for piece in own for anchors in _anchors(piece)]
-            for patient, own in self._pieces.items()
-        }
-        self._patients = [patient for patient, own in choices.items() if own]
-        self._choices = [choices[patient] for patient in self._patients]
         counts = np.sum([piece.shares.sum(axis=(1, 2)) for piece in pieces], axis=0)
         self.class_weights: Values = np.maximum(counts, 1) ** np.float32(-0.5)
-        self._normals = {piece: self._normal_of(piece) for piece in pieces}
-        self._offsets, self._contrasts = self._differences()
-        if not all(each.piece.is_densely_labelled for own in self._choices for each in own):
-            self._contrasts[:] = 0  # Moving them would draw the labels' outlines on the maps.
-        self._stencils = _stencils()
+        labelled = {piece.patient for piece in pieces if piece.shares.any()}
+        self._pieces = {n: [p for p in pieces if p.patient == n] for n in sorted(labelled)}
+        self._spread = PatientSpread(self._pieces, self.is_malignant)
+        self._choices: list[list[_Anchors]] = []
+        self._donors: dict[int, list[_Anchors]] = defaultdict(list)
+        self._normals: dict[Piece, Values | None] = {}
+        for patient, own in self._pieces.items():
+            self._choices.append([anchors for piece in own for anchors in _anchors(piece)])
+            for anchors in self._choices[-1]:
+                self._donors[anchors.kind].append(anchors)
+            for piece in own:
+                self._dress(piece.planes, -self._spread.looks[patient])
+                self._normals[piece] = self._normal_of(piece)
 
     def batch(self, size: int, rng: np.random.Generator) -> tuple[Values, ...]:
         """The network's four inputs and the class shares. Crops come in pairs from one patient."""
-        crops, normals, referred = [], [], []
-        for number in rng.integers(len(self._patients), size=size // 2):
-            offset = self._draw(self._offsets, rng) * _OFFSET_SPREAD
-            contrast = self._draw(self._contrasts, rng) * _CONTRAST_SPREAD
-            is_referred = self._takes_normal and rng.random() < _REFERRED_SHARE
+        side = _pick(_SIDES, rng)
+        crops, normals = [], []
+        for _ in range(max(round(size / 2 * (_SIDES[1] / side) ** 2), 1)):
+            choices, look = _pick(self._choices, rng), self._spread.draw_look(rng)
+            is_referred = self._takes_normal and rng.random() < _REFERRED
             for _ in range(2):
-                anchors = self._choose(number, rng)
-                crop = self._crop(number, anchors, rng)
-                if rng.random() < _GRAFTED_SHARE:
-                    self._graft(crop, anchors.kind, rng)
-                self._move(crop, offset + self._jitter(rng), contrast)
-                crops.append(crop)
-                normal = self._reference_for(anchors.piece, rng) if is_referred else None
-                referred.append(normal is not None)
-                moved = offset - self._offsets[number] - (contrast - self._contrasts[number]) / 2
-                normals.append(moved if normal is None else normal + moved + self._jitter(rng))
-        planes = np.stack(crops)
+                # So pieces with more classes are drawn more often, as are rare classes within one.
+                anchors = _pick(choices, rng)
+                crops.append(self._specimen(anchors, side, rng))
+                self._dress(crops[-1], look)
+                crops[-1][: self._maps] += self._spread.jitter(rng)[:, None, None]
+                normals.append(self._reference(anchors.piece, look, rng) if is_referred else None)
+        planes, blank = np.stack(crops), np.zeros(self._maps, np.float32)
         return (
             planes[:, : self._maps],
             planes[:, self._maps : self._maps + 1],
-            np.array(normals, np.float32),
-            np.array(referred, np.float32),
+            np.array([blank if each is None else each for each in normals]),
+            np.array([each is not None for each in normals], np.float32),
             planes[:, self._maps + 1 :],
         )
 
-    def _choose(self, number: int, rng: np.random.Generator) -> "_Anchors":
-        """Pieces with more classes are drawn more often, and so are rare classes within one."""
-        return self._choices[number][rng.integers(len(self._choices[number]))]
+    def _dress(self, planes: Values, look: Values) -> None:
+        planes[: self._maps] += np.tensordot(look, planes[self._maps :], 1)
 
-    def _crop(self, number: int, anchors: "_Anchors", rng: np.random.Generator) -> Values:
-        """Of a patient, moved to where an average patient's would lie."""
-        piece, _, cells = anchors
-        corner = cells[rng.integers(len(cells))] - rng.integers(_CROP // 6, _CROP * 5 // 6, 2)
-        top, left = np.clip(corner, -4, np.maximum(np.array(piece.usable.shape) - _CROP + 4, 0))
-        crop = turned(window(piece.planes, top, left, _CROP), int(rng.integers(8))).copy()
-        self._move(crop, -self._offsets[number], -self._contrasts[number])
+    def _specimen(self, anchors: _Anchors, side: int, rng: np.random.Generator) -> Values:
+        crop, maps = _crop(anchors, side, rng), self._maps
+
+        def donor(kind: int) -> Values:
+            return _crop(_pick(self._donors[kind], rng), side, rng)
+
+        if rng.random() < _CUT:
+            # A specimen may be all tumor, even if the lab has scanned none that is.
+            crop[maps:] *= crop[maps + 1 + anchors.kind] == 1
+        if rng.random() < _ENLARGED:
+            # It may be far larger than the pieces, and a seam in it is no sign of tumor.
+            for _ in range(_ENLARGING_PIECES):
+                more = np.roll(donor(anchors.kind), rng.integers(side, size=2), (1, 2))
+                is_free = ~crop[maps:].any(axis=0)
+                np.copyto(crop, more, where=is_free & (more[maps + 1 + anchors.kind] == 1))
+        if rng.random() < _BLENDED:
+            # Two textures of a class make a third, as rough as either and never seen before.
+            other, angle = donor(anchors.kind), rng.uniform(0, np.pi / 2)
+            is_alike = other[maps] * (crop[maps + 1 :] * other[maps + 1 :]).sum(axis=0)
+            angles = np.float32(angle) * is_alike
+            crop[:maps] = np.cos(angles) * crop[:maps] + np.sin(angles) * other[:maps]
+        if rng.random() < _GRAFTED:
+            others = [kind for kind in self._donors if kind != anchors.kind]
+            graft = donor(_pick(others or [anchors.kind], rng))
+            crop += (graft - crop) * (_stencil(side, rng) * graft[maps] * crop[maps])
         return crop
 
-    def _move(self, crop: Values, offset: Values, contrast: Values) -> None:
-        crop[: self._maps] += offset[:, None, None] + contrast[:, None, None] * (
-            self._tumor(crop) - 0.5
-        )
+    def _reference(self, piece: Piece, look: Values, rng: np.random.Generator) -> Values | None:
+        """Normal tissue from another of the patient's pieces, or failing that from this one.
 
-    def _tumor(self, crop: Values) -> Values:
-        return np.asarray(crop[self._maps + 1 :][self.is_malignant].sum(axis=0))
-
-    def _graft(self, crop: Values, kind: int, rng: np.random.Generator) -> None:
-        """Patch in tissue from any patient, if possible of another class."""
-        for number in rng.integers(len(self._patients), size=_GRAFT_TRIES):
-            if (anchors := self._choose(number, rng)).kind != kind:
-                break
-        graft = self._crop(number, anchors, rng)
-        stencil = turned(self._stencils[rng.integers(len(self._stencils))], int(rng.integers(8)))
-        share = stencil * graft[self._maps] * crop[self._maps]
-        graft -= crop
-        graft *= share
-        crop += graft
-
-    def _reference_for(self, piece: Piece, rng: np.random.Generator) -> Values | None:
-        """Normal tissue from another of the patient's pieces, or failing that from this one."""
+        Now and then it is tumor, so the network learns to believe the specimen over it.
+        """
         others = [self._normals[each] for each in self._pieces[piece.patient] if each is not piece]
         known = [each for each in others if each is not None]
-        if known:
-            return known[rng.integers(len(known))]
-        own = self._normals[piece]
-        return None if own is None else own + 3 * self._jitter(rng)
+        normal = _pick(known, rng) if known else self._normals[piece]
+        if normal is None:
+            return None
+        profile = normal.copy()
+        if rng.random() < _MISTAKEN:
+            profile[self._maps + 1 :] += self.is_malignant / self.is_malignant.sum()
+            profile[self._maps + 1 :] -= self._is_benign / max(self._is_benign.sum(), 1)
+        self._dress(profile, look)
+        return profile[: self._maps] + self._spread.jitter(rng) * (1 if known else 3)
 
     def _normal_of(self, piece: Piece) -> Values | None:
-        total = piece.total(self._is_benign)
-        if piece.is_reference and not piece.shares.any():
-            total = piece.planes[: self._maps + 1].sum(axis=(1, 2))
-        return total[:-1] / total[-1] if total[-1] >= _FEWEST_BLOCKS else None
-
-    def _differences(self) -> tuple[Values, Values]:
-        """(patient, map) departures from the average: of all tissue, and of tumor from normal."""
-        totals = np.array(
-            [
-                [
-                    sum(p.total(one) for p in self._pieces[n])
-                    for one in np.eye(len(self._is_benign), dtype=bool)
-                ]
-                for n in self._patients
-            ]
-        )
-        has = (totals[..., -1:] >= _FEWEST_BLOCKS).astype(np.float32)
-        means = totals[..., :-1] / np.maximum(totals[..., -1:], 1)
-        departures = has * (means - _mean(means, has, axis=0))
-        offsets = _mean(departures, has, axis=1)
-        tumor, normal = has * self.is_malignant[:, None], has * ~self.is_malignant[:, None]
-        contrasts = _mean(departures, tumor, axis=1) - _mean(departures, normal, axis=1)
-        contrasts *= tumor.any(axis=1) & normal.any(axis=1)
-        if len(self._patients) < _FEWEST_PATIENTS:
-            return 0 * offsets, 0 * contrasts
-        return offsets, contrasts
-
-    @staticmethod
-    def _draw(departures: Values, rng: np.random.Generator) -> Values:
-        """From the Gaussian that has their covariance."""
-        weights = rng.standard_normal(len(departures), np.float32)
-        return np.asarray(weights @ departures / np.float32(np.sqrt(len(departures))))
-
-    def _jitter(self, rng: np.random.Generator) -> Values:
-        """How much two pieces of one patient differ, beyond what the real ones do."""
-        noise = _MAP_JITTER * rng.standard_normal(self._maps, np.float32)
-        return np.asarray(_PIECE_SPREAD * self._draw(self._offsets, rng) + noise)
+        """Each plane's mean over the normal tissue."""
+        weights = piece.usable
+        if piece.shares.any() or not piece.is_reference:
+            weights = weights * piece.shares[self._is_benign].sum(axis=0)
+        if weights.sum() < FEWEST_BLOCKS:
+            return None
+        return np.asarray(np.tensordot(piece.planes, weights, 2) / weights.sum())
 
 
-def _mean(values: Values, weights: Values, axis: int) -> Values:
-    return np.asarray((values * weights).sum(axis) / np.maximum(weights.sum(axis), 1), np.float32)
-
-
-class _Anchors(NamedTuple):
-    """The (row, col) of some of a piece's blocks of one class."""
-
-    piece: Piece
-    kind: int
-    cells: NDArray[np.intp]
+def _pick(items: Sequence[Item], rng: np.random.Generator) -> Item:
+    return items[int(rng.integers(len(items)))]
 
 
 def _anchors(piece: Piece) -> list[_Anchors]:
+    whole = np.argwhere(piece.planes[piece.maps :].any(axis=0))
     found = (np.argwhere(share > 0) for share in piece.shares)
     return [
-        _Anchors(piece, kind, cells[:: len(cells) // _ANCHORS + 1].copy())
+        _Anchors(
+            piece, kind, cells[:: len(cells) // _ANCHORS + 1].copy(), whole.min(0), whole.max(0)
+        )
         for kind, cells in enumerate(found)
         if len(cells)
     ]
 
 
+def _crop(anchors: _Anchors, side: int, rng: np.random.Generator) -> Values:
+    """Around one of the anchors, with as much of the piece as will fit."""
+    cell = anchors.cells[rng.integers(len(anchors.cells))]
+    corner = cell - rng.integers(side // 6, side * 5 // 6, 2)
+    ends = anchors.first - _BORDER, anchors.last + 1 + _BORDER - side
+    top, left = np.minimum(np.maximum(corner, np.minimum(*ends)), np.maximum(*ends))
+    return turned(window(anchors.piece.planes, top, left, side), int(rng.integers(8))).copy()
+
+
+def _stencil(side: int, rng: np.random.Generator) -> Values:
+    top, left = rng.integers(_STENCIL_SIDE - side + 1, size=2)
+    return turned(window(_pick(_stencils(), rng), top, left, side), int(rng.integers(8)))
+
+
 @cache
-def _stencils() -> Values:
-    """Soft masks with ragged outlines, from small islands to half of a crop."""
+def _stencils() -> list[Values]:
+    """Soft masks with ragged outlines, from small islands to most of a crop."""
     rng = np.random.default_rng(0)
 
     def waves(blur: float) -> Values:
-        noise = rng.standard_normal((_STENCILS, _CROP, _CROP), np.float32)
-        smooth: Values = ndimage.gaussian_filter(noise, (0, blur, blur))
-        return np.asarray(smooth / smooth.std())
+        noise = rng.standard_normal((_STENCIL_SIDE, _STENCIL_SIDE), np.float32)
+        smooth: Values = ndimage.gaussian_filter(noise, blur, mode="wrap")
+        return np.asarray((smooth - smooth.mean()) / smooth.std())
 
-    level = waves(_STENCIL_BLUR) + rng.uniform(0.1, _RAGGED, (_STENCILS, 1, 1)) * waves(1.5)
-    level -= rng.uniform(-0.3, 1.2, (_STENCILS, 1, 1))
-    return np.asarray(special.expit(10 * level), np.float32)
+    def stencil(blur: float) -> Values:
+        inside = blur * (waves(blur) - rng.uniform(-0.3, 1.5)) + rng.uniform(1, 5) * waves(2)
+        return np.asarray(special.expit(0.8 * inside))
+
+    return [stencil(rng.uniform(12, 30)) for _ in range(_STENCILS)]

@@ -53,7 +53,7 @@ class ContextUNet(nn.Module):
         for level, block in enumerate(self.down):
             if level:
                 skipped.append(merged)
-                merged, usable = (_halved(each) for each in (merged, usable))
+                merged, usable = (halved(each) for each in (merged, usable))
             merged = block(merged)
         mean = (merged * usable).sum((2, 3)) / (usable.sum((2, 3)) + 1e-3)
         merged = merged + self.whole(mean)[:, :, None, None]
@@ -76,5 +76,5 @@ def smoothed(planes: Tensor, usable: Tensor) -> Tensor:
     return sums[:, :-1] / (sums[:, -1:].detach() + 0.1)
 
 
-def _halved(image: Tensor) -> Tensor:
+def halved(image: Tensor) -> Tensor:
     return functional.avg_pool2d(image, 2, ceil_mode=True)
