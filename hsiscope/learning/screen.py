@@ -25,7 +25,7 @@ _STEPS = 250
 _INPUT_SCALE = 4.0
 _NOISE_OF_KNEE = 0.6
 # (strangeness, and the side in cells of the smallest patch of it that counts)
-_PATCHES = ((1.0, 5), (1.4, 2), (4.0, 1))
+_PATCHES = ((1.0, 7), (1.4, 2), (4.0, 1))
 _FRINGE, _FRINGE_CELLS = 0.9, 2
 _SQUARE = np.ones((3, 3), bool)
 
@@ -139,7 +139,8 @@ def _patches(strangeness: Values, readable: Mask) -> Mask:
     the smaller it may be. It takes in nearly odd cells beside it, and then its blurred rim."""
     core = np.zeros_like(readable)
     for level, side in _PATCHES:
-        core |= ndimage.grey_opening((strangeness > level) | ~readable, side)
+        # Glints must not break up a wide patch, nor make a small one out of their own fringe.
+        core |= ndimage.grey_opening(np.where(readable, strangeness > level, side > 2), side)
     patches = ndimage.binary_dilation(
         core & readable, _SQUARE, _FRINGE_CELLS, strangeness > _FRINGE
     )

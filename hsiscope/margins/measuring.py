@@ -95,7 +95,7 @@ def measure_margins(
         why = "Most of what lies under the camera could not be assessed."
         return Margins(Finding.NOT_ASSESSED, scheme, why, unassessed_mm2=unassessed_mm2)
 
-    doubt = find_doubt(tissue_map, outline, tumor, threshold, rules)
+    doubt, spots = find_doubt(tissue_map, outline, tumor, threshold, rules)
     # Doubtful matter that lies against the edge may be the specimen's own rim.
     is_hidden = doubt.take(outline.outer) & ~outline.on_frame
     doubt_inside = doubt & outline.inside
@@ -127,6 +127,7 @@ def measure_margins(
         "Tissue leaves the frame, and what lies beyond was not seen.": outline.on_frame.any(),
         "Unassessed matter hides the closest edge.": closest and is_hidden[closest.index],
         f"{beside_mm2:.0f} mm² beside the specimen was not assessed.": beside_mm2 >= _CRUMB_MM2,
+        "Small unassessed spots in normal tissue, away from tumor, are left out.": spots,
         "Part of the edge is marked as not surgical, and is left out.": is_bench_cut.any(),
         "Tumor reaches that part.": sure.least_mm(is_bench_cut) == 0,
         "An edge mark lies off the edge, and is ignored.": edges.stray_marks,

@@ -4,13 +4,15 @@ It also measures own-normal mode, the quick scan and declining. Scans and models
 FOLDER, and only what is missing there is made again. From nothing it takes about a quarter of
 an hour on two cores.
 
-Run from the checkout: python -m tests.benchmarks.model_accuracy FOLDER
+Run from the checkout: python -m tests.benchmarks.model_accuracy FOLDER [--optics NAME]
 """
 
 import argparse
 import time
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -23,6 +25,7 @@ from hsiscope.core.cube import StoredCube
 from hsiscope.core.errors import ModelError
 from hsiscope.core.prediction import Reason
 from hsiscope.formats.label_image import read_labels
+from hsiscope.learning import inference
 from hsiscope.learning.evaluation import Points, score_patient
 from hsiscope.learning.findings import Findings
 from hsiscope.learning.recipes import RECIPES, recipe_named
@@ -37,7 +40,8 @@ from hsiscope.workflows.scans.recording import record_scan
 from hsiscope.workflows.scans.simulating import MAX_PATIENTS, ensure_references, simulate_study
 from hsiscope_drivers.simulator.phantom import build_specimen
 from hsiscope_drivers.simulator.scene import slices_of
-from tests.learning.foreign import COVERS, covered, disc, under_halogen
+from hsiscope_drivers.simulator.tissues import SITES, Change, Lesion
+from tests.learning.foreign import ALL_COVERS, covered, disc, under_halogen
 
 MODELS = {
     "default": RECIPES["default"],
@@ -67,6 +71,9 @@ COLUMNS = (
 #: Ma's rim is left out for every method alike.
 EDGE_MM = 0.25
 COVERED_PATIENTS = 6
+#: A tumor with more blood, less fat and less scattering: not the frozen phantom's kind of contrast.
+_OTHER_TUMOR = Lesion("SCC", "malignant", Change(0.45, -0.2, 0.2, -0.6, -0.3, -0.18, -0.08))
+OPTICS = {**SITES, "altered": replace(SITES["oral"], lesions=(_OTHER_TUMOR,))}
 
 
 def phantom_of(patient, name):
@@ -103,13 +110,10 @@ def score(name, predictor, patients):
     """Print a line for the model, and another for its own-normal mode."""
     modes = [name, *[f"{name}, own normal"] * predictor.card.takes_normal]
     findings = Findings(True, True, 1, 0.9, EDGE_MM, {mode: {} for mode in modes})
-    refused = accepted = 0
     for patient, pieces in patients.items():
         normals = [None]
         if predictor.card.takes_normal:
             normals.append(reference_or_none(predictor, pieces["reference"][0]))
-            refused += normals[1] is None
-            accepted += reference_or_none(predictor, pieces["tumor"][0]) is not None
         read = [(cube, predictor.read(cube), truth) for cube, truth in list(pieces.values())[1:]]
         for mode, normal in zip(modes, normals, strict=True):
             scans = [
@@ -123,14 +127,37 @@ def score(name, predictor, patients):
         print(
             f"| {mode} | {' | '.join(cells)} | {interval} | {summary.worst_auc:.3f} |", flush=True
         )
-    if len(modes) > 1:
-        print(
-            f"  Of {len(patients)} references: {refused} normal refused, {accepted} tumor accepted"
-        )
 
 
-def declining(predictor, patients):
+def references(predictor, patients):
+    """How often a reference is misjudged, and what one that is tumor does to a margin piece."""
+    refused, accepted, found = 0, 0, defaultdict(list)
+    with_tumor = [each for each in patients.values() if (each["tumor"][1].codes == 3).any()]
+    for pieces in with_tumor:
+        refused += reference_or_none(predictor, pieces["reference"][0]) is None
+        is_accepted = reference_or_none(predictor, pieces["tumor"][0]) is not None
+        accepted += is_accepted
+        with mock.patch.object(inference, "_MOST_TUMOR_PROBABILITY", 1):
+            wrong = predictor.normal_reference(pieces["tumor"][0])
+        cube, truth = pieces["margin"]
+        called = [predictor.predict(cube, normal=each).labels.codes for each in (None, wrong)]
+        missed = [np.mean(each[truth.codes == 3] == 2) for each in called]
+        found["every tumor piece, forced"].append(missed)
+        if is_accepted:
+            found["the accepted ones"].append(missed)
+    print(f"\nOf {len(with_tumor)} references: {refused} normal refused, {accepted} tumor accepted")
+    for name, missed in found.items():
+        without, under = np.mean(missed, axis=0)
+        print(f"  Tumor called normal with {name}: {under:.1%}; with no reference: {without:.1%}")
+
+
+def declining(predictor, patients, foreign):
     shares, rng = defaultdict(list), np.random.default_rng(0)
+    for path in foreign:
+        cube = open_file(path).cube
+        posing = replace(cube.info, simulated=True, pixel_size_um=predictor.card.cell_mm * 1000)
+        codes = predictor.predict(StoredCube(cube.read(), posing)).labels.codes
+        shares[f"{path.name}, but for its background"].append(codes[codes != 1] == 0)
     for number, (patient, pieces) in enumerate(patients.items()):
         cube, truth = pieces["margin"]
         specimen, tissue = build_specimen(phantom_of(patient, "margin")), truth.codes > 1
@@ -144,8 +171,8 @@ def declining(predictor, patients):
         if number < COVERED_PATIENTS:
             values, bands_nm = cube.read(), cube.info.wavelengths_nm
             spot = disc(tissue.shape, 352, 352, 60)
-            for kind in [*COVERS, "wrong lamp"]:
-                is_cover = kind in COVERS
+            for kind in [*ALL_COVERS, "wrong lamp"]:
+                is_cover = kind in ALL_COVERS
                 seen = (
                     covered(kind, values, bands_nm, spot, rng)
                     if is_cover
@@ -164,7 +191,10 @@ def main():
     parser.add_argument("--seed", type=int, default=71, help="Of the training patients.")
     parser.add_argument("--unseen", type=int, default=30, help="Patients, of the next seed.")
     parser.add_argument("--skip", nargs="*", default=[], choices=[*MODELS, "declining"])
+    parser.add_argument("--optics", default="oral", choices=OPTICS)
+    parser.add_argument("--foreign", nargs="*", default=[], type=Path, help="Cubes of no tissue.")
     options = parser.parse_args()
+    SITES["oral"] = OPTICS[options.optics]
     training = options.folder / "training"
     if not is_study(training):
         simulate_study(training, 20, seed=options.seed)
@@ -179,8 +209,10 @@ def main():
             took_s, used_s = time.monotonic() - started_s, time.process_time() - used_s
             print(f"  {name} trained in {took_s:.0f} s, using {used_s:.0f} s of processor time")
         score(name, load_predictor(path), patients)
+    default = load_predictor(options.folder / "default.safetensors")
+    references(default, patients)
     if "declining" not in options.skip:
-        declining(load_predictor(options.folder / "default.safetensors"), patients)
+        declining(default, patients, options.foreign)
 
 
 if __name__ == "__main__":

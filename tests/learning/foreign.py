@@ -55,9 +55,35 @@ COVERS = {
 }
 
 
+def _solid(spectrum):
+    return lambda nm, under, rng: np.outer(spectrum(nm), rng.uniform(0.85, 1, under.shape[1]))
+
+
+def _stain(absorbance):
+    """A thin dye, which darkens the tissue that it lies on."""
+    return lambda nm, under, rng: under * np.exp(-absorbance(nm))[:, None]
+
+
+#: No limit was ever tuned with these in view. Keep it so.
+UNTUNED_COVERS = {
+    "orange ink": _ink(lambda nm: 0.05 + 0.62 * expit((nm - 570) / 12)),
+    "violet marker": _stain(lambda nm: 2.5 * _peak(nm, 585, 45)),
+    "methylene blue": _stain(lambda nm: 2.2 * _peak(nm, 664, 25) + 1.3 * _peak(nm, 610, 30)),
+    "iodine": _stain(lambda nm: 3 * np.exp((450 - nm) / 70)),
+    "char": _solid(lambda nm: 0.03 + 0.1 * ((nm - 450) / 450) ** 2),
+    "cork": _solid(lambda nm: 0.08 + 0.5 * expit((nm - 660) / 90)),
+    "blue glove": _solid(lambda nm: 0.1 + 0.4 * _peak(nm, 470, 45) + 0.5 * expit((nm - 770) / 25)),
+    "green drape": _solid(
+        lambda nm: 0.06 + 0.2 * _peak(nm, 510, 40) + 0.5 * expit((nm - 720) / 20)
+    ),
+    "white paper": _solid(lambda nm: 0.85 + 0 * nm),
+}
+ALL_COVERS = COVERS | UNTUNED_COVERS
+
+
 def covered(kind, reflectance, wavelengths_nm, where, rng):
     """A copy of (band, row, col) with the pixels `where` under a cover, and the camera's noise."""
-    seen = COVERS[kind](np.asarray(wavelengths_nm), np.nan_to_num(reflectance[:, where]), rng)
+    seen = ALL_COVERS[kind](np.asarray(wavelengths_nm), np.nan_to_num(reflectance[:, where]), rng)
     result = reflectance.copy()
     result[:, where] = rng.normal(seen, np.sqrt(np.abs(seen) / 11_000))
     return result

@@ -15,6 +15,7 @@ from hsiscope.core.prediction import Reason
 from hsiscope.core.stream import feed_band
 from hsiscope.formats.label_image import read_labels
 from hsiscope.formats.prediction_files import read_prediction
+from hsiscope.learning import inference
 from hsiscope.learning.inference import Predictor
 from hsiscope.learning.model_file import Model, read_model
 from hsiscope.workflows.files.opening import open_file
@@ -147,6 +148,17 @@ def test_own_normal_mode_calls_more_tissue_right(demo, phantoms):
         assert (plain.own_normal, referred.own_normal) == (False, True)
         gains.append(np.mean(referred.labels.codes == codes) - np.mean(plain.labels.codes == codes))
     assert np.mean(gains) > 0
+
+
+def test_tumor_that_passes_as_the_reference_does_not_hide_tumor(demo, phantoms, monkeypatch):
+    monkeypatch.setattr(inference, "_MOST_TUMOR_PROBABILITY", 1)
+    study, patients = phantoms
+    missed = []
+    for each in patients:
+        cube, codes = opened(study, each.margin)
+        wrong = demo.normal_reference(open_file(each.tumor).cube)
+        missed.append(np.mean(demo.predict(cube, normal=wrong).labels.codes[codes == 3] == 2))
+    assert np.mean(missed) < 0.2
 
 
 def test_a_marked_region_serves_as_the_reference(demo, margin):

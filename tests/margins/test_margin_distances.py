@@ -136,6 +136,25 @@ def test_a_wide_patch_or_a_speck_on_the_tumor_could_be_tumor(predicted, patch, l
     assert margins.status == ("over 5 mm" if lower_mm > 5 else "indeterminate")
 
 
+def test_a_small_spot_is_left_out_only_in_confidently_normal_tissue_far_from_tumor():
+    def field(at_mm=9):
+        return Field().disc(NORMAL, 10).disc(TUMOR, 3).disc(UNASSESSED, 0.7, at_mm)
+
+    alone = field().measure(predicted=True)
+    assert alone.status == "over 5 mm"
+    assert "spots in normal tissue" in alone.caveats[0]
+    assert field().measure().lower_mm == pytest.approx(0.3, abs=0.05), "no model vouches for it"
+    assert field(5).measure(predicted=True).lower_mm == pytest.approx(4.3, abs=0.05)
+    unsure = field().disc(NORMAL, 0.3, 8.1, malignancy=0.2).measure(predicted=True)
+    assert unsure.lower_mm == pytest.approx(0.3, abs=0.05)
+
+
+@pytest.mark.parametrize(("at_mm", "lower_mm"), [(5, 4.7), (8, 7)])
+def test_a_very_faint_island_could_be_a_satellite_only_near_tumor(at_mm, lower_mm):
+    field = Field().disc(NORMAL, 10).disc(TUMOR, 3).disc(NORMAL, 0.3, at_mm, malignancy=0.2)
+    assert field.measure(predicted=True).lower_mm == pytest.approx(lower_mm, abs=0.05)
+
+
 def test_a_small_confident_island_counts_and_a_faint_one_is_doubtful():
     field = Field().disc(NORMAL, 10).disc(TUMOR, 3).disc(TUMOR, 0.15, 9.35, malignancy=0.97)
     assert field.measure(predicted=True).status == "under 1 mm"
