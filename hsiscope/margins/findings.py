@@ -11,7 +11,7 @@ from hsiscope.margins.tissue_map import Mask, TissueMap
 from hsiscope.spectra.binning import cell_sums, expand_cells
 
 _FINEST_CELL_MM = 0.05
-_REACH_CELL_MM = 0.2
+_REACH_CELL_MM = 0.1
 
 
 @dataclass(frozen=True)
@@ -19,22 +19,25 @@ class Rules:
     """Probabilities are stated as odds relative to the threshold's, so they move with it.
 
     Attributes:
-        small_island_mm2: A smaller island counts as tumor only if it is confident: its peak reaches
-            `peak_odds`, or its mean `mean_odds`. Otherwise it is doubtful, and never erased.
+        small_island_mm2: A smaller island counts as tumor only if its peak reaches `peak_odds`.
+            Otherwise it is doubtful, and never erased.
         doubtful_odds: Tissue from here up is doubtful wherever it lies.
-        fringe_odds: Tissue from here up is doubtful if it is joined to tumor or doubt, or lies
-            within `satellite_mm` of tumor.
+        fringe_odds: Tissue from here up is doubtful if it is joined to tumor or doubt, lies within
+            `satellite_mm` of tumor, or is all that could be tumor in the specimen.
+        rim_odds: Tissue from here up is doubtful within `rim_mm` of those, for a model draws
+            outlines more sharply than it knows them.
         speck_mm: An unassessed patch narrower than this is doubtful only if it is so joined.
-        spot_mm, spot_mm2: Nor is one under this width and area, if a model finds the tissue round
-            it normal, and no tumor within `satellite_mm`.
+        spot_mm, spot_mm2: The same goes for one under this width and area, if a model finds the
+            tissue round it normal, and no tumor within `satellite_mm`.
     """
 
     small_island_mm2: float = 25.0
-    peak_odds: float = 15.0
-    mean_odds: float = 4.0
+    peak_odds: float = 4.0
     doubtful_odds: float = 0.5
     fringe_odds: float = 0.1
     satellite_mm: float = 2.5
+    rim_odds: float = 0.002
+    rim_mm: float = 0.45
     speck_mm: float = 0.9
     spot_mm: float = 1.8
     spot_mm2: float = 6.0
@@ -63,10 +66,8 @@ def find_tumor(
     if box := bounding_box(tumor):
         within = tumor[box]
         islands = ndimage.label(within, EIGHT_WAYS)[0][within]
-        values, sizes_px = malignancy[box][within], np.bincount(islands)
-        counts = sizes_px * pixel_mm**2 >= rules.small_island_mm2
-        counts |= np.bincount(islands, values) >= sizes_px * _shifted(threshold, rules.mean_odds)
-        counts[islands[values >= _shifted(threshold, rules.peak_odds)]] = True
+        counts = np.bincount(islands) * pixel_mm**2 >= rules.small_island_mm2
+        counts[islands[malignancy[box][within] >= _shifted(threshold, rules.peak_odds)]] = True
         within[within.copy()] = counts[islands]
     return tumor
 
@@ -83,16 +84,25 @@ def find_doubt(
     It includes unassessed matter beside the specimen, which may be more of the specimen.
     """
     seeds = tumor | tissue_map.uncertain
-    joinable = seeds | tissue_map.unassessed
-    is_safe = np.zeros_like(tumor)
-    if tissue_map.malignancy is not None and threshold is not None:
-        malignancy = tissue_map.malignancy
-        is_matter = tissue_map.tissue | (outline.inside & tissue_map.unassessed)
-        is_near = _within(tumor, rules.satellite_mm, outline.pixel_mm)
-        fringe = (malignancy >= _shifted(threshold, rules.fringe_odds)) & is_matter
-        seeds |= fringe & (is_near | (malignancy >= _shifted(threshold, rules.doubtful_odds)))
-        joinable |= fringe
-        is_safe = ~(fringe | is_near)
+    malignancy, pixel_mm = tissue_map.malignancy, outline.pixel_mm
+    if malignancy is None or threshold is None:
+        return _joined(seeds, tissue_map.unassessed, seeds, np.ones_like(seeds), pixel_mm, rules)
+    is_matter = tissue_map.tissue | (outline.inside & tissue_map.unassessed)
+    doubtful, fringe, rim = (
+        is_matter & (malignancy >= _shifted(threshold, odds))
+        for odds in (rules.doubtful_odds, rules.fringe_odds, rules.rim_odds)
+    )
+    is_near = _within(tumor, rules.satellite_mm, pixel_mm)
+    seeds |= doubtful | (fringe & is_near if tumor.any() else fringe)
+    seeds |= rim & _within(seeds, rules.rim_mm, pixel_mm)
+    return _joined(seeds, tissue_map.unassessed, fringe, fringe | is_near, pixel_mm, rules)
+
+
+def _joined(
+    seeds: Mask, unassessed: Mask, fringe: Mask, is_suspect: Mask, pixel_mm: float, rules: Rules
+) -> Doubt:
+    """The patches of all three masks that hold a seed, or could hide tumor."""
+    joinable = seeds | unassessed | fringe
     box = bounding_box(joinable)
     if box is None:
         return Doubt(joinable, 0)
@@ -101,16 +111,16 @@ def find_doubt(
     patches = image[within]
 
     def holding(mask: Mask) -> Mask:
-        return np.bincount(patches[mask[within]], minlength=count + 1) > 0
+        return np.bincount(patches[mask[box][within]], minlength=count + 1) > 0
 
     def hiding(width_mm: float) -> Mask:
-        step, cores = _wide_parts(tissue_map.unassessed[box], width_mm, outline.pixel_mm)
+        step, cores = _wide_parts(unassessed[box], width_mm, pixel_mm)
         return np.bincount(image[::step, ::step][cores], minlength=count + 1) > 0
 
     is_wide = hiding(rules.speck_mm)
-    is_spot = np.bincount(patches) * outline.pixel_mm**2 < rules.spot_mm2
-    is_spot &= ~(holding(~is_safe[box]) | hiding(rules.spot_mm))
-    is_doubtful = holding(seeds[box]) | (is_wide & ~is_spot)
+    is_spot = np.bincount(patches) * pixel_mm**2 < rules.spot_mm2
+    is_spot &= ~(holding(is_suspect) | hiding(rules.spot_mm))
+    is_doubtful = holding(seeds) | (is_wide & ~is_spot)
     within[within.copy()] = is_doubtful[patches]
     return Doubt(joinable, int(np.count_nonzero(is_wide & ~is_doubtful)))
 

@@ -208,11 +208,12 @@ def main():
             train_model(Job(Dataset(training), MODELS[name]), path)
             took_s, used_s = time.monotonic() - started_s, time.process_time() - used_s
             print(f"  {name} trained in {took_s:.0f} s, using {used_s:.0f} s of processor time")
-        score(name, load_predictor(path), patients)
-    default = load_predictor(options.folder / "default.safetensors")
-    references(default, patients)
-    if "declining" not in options.skip:
-        declining(default, patients, options.foreign)
+        predictor = load_predictor(path)
+        score(name, predictor, patients)
+        if name == "default":
+            references(predictor, patients)
+            if "declining" not in options.skip:
+                declining(predictor, patients, options.foreign)
 
 
 if __name__ == "__main__":

@@ -155,6 +155,18 @@ def test_a_very_faint_island_could_be_a_satellite_only_near_tumor(at_mm, lower_m
     assert field.measure(predicted=True).lower_mm == pytest.approx(lower_mm, abs=0.05)
 
 
+def test_a_very_faint_island_is_enough_to_withhold_no_tumor_detected():
+    field = Field().disc(NORMAL, 10).disc(NORMAL, 2, malignancy=0.15)
+    margins = field.measure(predicted=True)
+    assert (margins.status, margins.closest_mm) == ("indeterminate", None)
+    assert margins.lower_mm == pytest.approx(8, abs=0.05)
+
+
+def test_the_lower_figure_allows_for_an_outline_that_is_not_certain():
+    margins = Field().disc(NORMAL, 10, malignancy=0.01).disc(TUMOR, 3).measure(predicted=True)
+    assert (margins.closest_mm, margins.lower_mm) == pytest.approx((7, 6.55), abs=0.08)
+
+
 def test_a_small_confident_island_counts_and_a_faint_one_is_doubtful():
     field = Field().disc(NORMAL, 10).disc(TUMOR, 3).disc(TUMOR, 0.15, 9.35, malignancy=0.97)
     assert field.measure(predicted=True).status == "under 1 mm"

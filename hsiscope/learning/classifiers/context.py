@@ -62,8 +62,8 @@ class ContextClassifier(Classifier[ContextRecipe]):
         components = len(task.training[0].view.values)
         patients = {each.patient for each in moments}
         self._is_centred = len(patients) >= FEWEST_PATIENTS
-        # Texture tells a whole piece's class better, and going without it tells patients apart
-        # less. Members of both kinds err differently, so their mean beats either.
+        # Texture helps to place a whole piece, but also to memorise patients. Members with and
+        # without it err differently, so their mean beats either.
         self._textures = 0 if task.run.member % 2 else min(_TEXTURES, components)
 
         def mapping(known: Sequence[Moments]) -> Values:
