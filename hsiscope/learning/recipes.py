@@ -47,7 +47,7 @@ class ContextRecipe(Recipe):
     members: Annotated[int, Field(ge=1, le=10)] = 4
     width: Width = 16
     levels: Annotated[int, Field(ge=1, le=6)] = 5
-    steps: Count = 1400
+    steps: Count = 1250
     batch: Annotated[int, Field(ge=2, le=1024, multiple_of=2)] = 12
     learning_rate: Positive = 4e-3
 
@@ -115,7 +115,12 @@ def _reduced(recipe: Recipe) -> Recipe:
         is_3d = recipe.network == "3d"
         changes = {"patch_cells": 7, "kernel": 3, "neurons": (64, 32), "dropout": 0.1, "batch": 32}
         changes |= {"filters": (8, 8, 8) if is_3d else (32, 32, 16, 32), "learning_rate": 1.0}
-        changes |= {"least_steps": 1500, "steps": 4000, "check_every": 500, "epsilon": 1e-6}
+        changes |= {
+            "least_steps": 3000 if is_3d else 1500,
+            "steps": 4000,
+            "check_every": 500,
+            "epsilon": 1e-6,
+        }
     return _with(recipe, f"{recipe.name}-reduced", cell_um=100.0, standardise=True, **changes)
 
 
