@@ -18,6 +18,7 @@ from hsiscope.learning.hardware import one_thread
 from hsiscope.learning.model_card import ModelCard
 from hsiscope.learning.model_file import Arrays, under, within
 from hsiscope.learning.novelty import LENIENT, STRICT, Novelty
+from hsiscope.spectra.pooled_blood import LEAST_EXCESS, pool_mask, redness_weights
 
 _SAMPLES = 60_000
 _HIDDEN = 16
@@ -79,6 +80,7 @@ class Screen:
         else:
             familiar = Novelty.fit([np.hstack(kinds)], encoder, LENIENT)
         arrays |= under("tissue", vars(familiar))
+        arrays |= _fit_pools(card, encoder, kinds)
         if backgrounds := card.indices_of("background"):
             for index in backgrounds:
                 familiar = Novelty.fit([encoded[index]], encoder, LENIENT)
@@ -131,20 +133,33 @@ class Screen:
         if self._backgrounds and self._card.finds_tumor:
             # Black ink or char inside a piece looks like the stage, and may cover tumor.
             strangeness[ndimage.binary_fill_holes(is_tissue) & ~is_tissue] = np.inf
-        return _patches(strangeness, readable)
+        odd = _patches(strangeness, readable)
+        if "pools.redness" in self.arrays:
+            redness = np.tensordot(self.arrays["pools.redness"], planes, 1)
+            excess = float(self.arrays["pools.excess"])
+            odd |= pool_mask(redness, is_tissue & readable, excess, self._card.cell_mm)
+        # One cell more takes in each patch's blurred rim.
+        return np.asarray(ndimage.binary_dilation(odd) & readable)
 
 
 def _patches(strangeness: Values, readable: Mask) -> Mask:
     """Lone odd cells are noise, or a blend of two familiar things at an edge. The odder a patch,
-    the smaller it may be. It takes in nearly odd cells beside it, and then its blurred rim."""
+    the smaller it may be. It takes in nearly odd cells beside it."""
     core = np.zeros_like(readable)
     for level, side in _PATCHES:
         # Glints must not break up a wide patch, nor make a small one out of their own fringe.
         core |= ndimage.grey_opening(np.where(readable, strangeness > level, side > 2), side)
-    patches = ndimage.binary_dilation(
-        core & readable, _SQUARE, _FRINGE_CELLS, strangeness > _FRINGE
-    )
-    return np.asarray(ndimage.binary_dilation(patches) & readable)
+    fringe = strangeness > _FRINGE
+    return np.asarray(ndimage.binary_dilation(core & readable, _SQUARE, _FRINGE_CELLS, fringe))
+
+
+def _fit_pools(card: ModelCard, encoder: Encoder, classes: Sequence[Values]) -> Arrays:
+    """A pool must be far redder than any class is beside another, or tumor could pass for one."""
+    if not (card.finds_tumor and card.wavelengths_nm and card.input_kind == "reflectance"):
+        return {}
+    redness = redness_weights(card.wavelengths_nm) @ np.linalg.pinv(encoder.projection)
+    spread = np.ptp([redness @ each.mean(axis=1) for each in classes if each.size])
+    return under("pools", {"redness": redness, "excess": np.array(max(LEAST_EXCESS, 2 * spread))})
 
 
 def _draw(samples: Sequence[Sample], index: int, rng: np.random.Generator) -> Values:

@@ -47,7 +47,7 @@ RULES = Rules()
 
 
 class Doubt(NamedTuple):
-    """`mask` is all that could be tumor. `spots` counts the patches that `Rules.spot_mm` kept out of it."""
+    """`mask` is all that could be tumor. `spots` counts those that `Rules.spot_mm` left out."""
 
     mask: Mask
     spots: int

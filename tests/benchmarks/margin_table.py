@@ -136,7 +136,7 @@ def main():
     parser.add_argument("--model", type=Path, default=DEMO)
     parser.add_argument("--phantoms", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=910_000)
-    parser.add_argument("--binning", type=int, choices=(1, 2, 4), default=2)
+    parser.add_argument("--binning", type=int, choices=(1, 2, 4), default=1)
     options = parser.parse_args()
 
     predictor = load_predictor(options.model)
