@@ -1,6 +1,6 @@
 """Write a small sample of every stored format, for all later releases to open.
 
-python -m tests.stored_formats.make v1
+python -m tests.stored_formats.make v2
 
 Once a version is released its folder is never made again; a changed format gets a new folder.
 """
@@ -90,10 +90,12 @@ def predicted_counts(folder, recipe):
 def make(folder, scratch):
     study = simulate_study(folder / "study", 3, pieces=("margin",), protocol=PROTOCOL)
     scan, moved, trashed = study.scans()
+    # Enough that the default recipe uses its network for several patients.
+    cohort = simulate_study(scratch / "cohort", 5, pieces=("margin",), protocol=PROTOCOL)
     for recipe, settings in RECIPES.items():
         command(
             "train",
-            study.folder,
+            cohort.folder,
             "--recipe",
             recipe,
             *settings,
