@@ -228,7 +228,8 @@ def test_an_earlier_piece_serves_as_own_normal_for_its_patient_only(user):
     window, scan = ready(user, rig_with(), SMALL_SWEEP)
 
     def scan_piece(piece, count):
-        scan.specimen.piece.setCurrentIndex(scan.specimen.piece.findData(piece))
+        user.type(scan.specimen.specimen, f"{piece.capitalize()} {count}")
+        assert scan.specimen.phantom().piece == piece
         start_scan(user, scan)
         user.until(lambda: len(window.session.scans) == count and scan.result.text())
         return window.session.shown.prediction

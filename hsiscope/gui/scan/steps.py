@@ -17,7 +17,7 @@ from hsiscope.gui.scan.rig_actions import RigActions
 from hsiscope.gui.session import Session
 from hsiscope.gui.widgets import Activity, Card, Text, button, restyle, row, tipped, tool_button
 from hsiscope.study.entries import Subject
-from hsiscope.workflows.scans.simulating import phantom_for
+from hsiscope.workflows.scans.simulating import phantom_for, piece_named_in
 
 _DEMO_IDS = ("Demo 1", "Piece 1")
 
@@ -141,6 +141,7 @@ class SpecimenCard(Card):
         for field in (self.patient, self.specimen, self.face):
             field.setMaxLength(64)
             field.textChanged.connect(self._refresh)
+        self.specimen.textChanged.connect(self._offer_named_piece)
         bench.changed.connect(self._refresh)
         self._refresh()
 
@@ -163,6 +164,10 @@ class SpecimenCard(Card):
             field.setEnabled(self._bench.task != "scan")
         self.set_done(self.subject() is not None)
         self.changed.emit()
+
+    def _offer_named_piece(self, specimen: str) -> None:
+        if piece := piece_named_in(specimen):
+            self.piece.setCurrentIndex(self.piece.findData(piece))
 
     def _offer_demo_ids(self, has_stage: bool) -> None:
         """A newcomer need type nothing, but a real specimen never gets a made-up id."""

@@ -28,13 +28,16 @@ _BORDER_PX = 8
 _PREFIXES: dict[Site, str] = {"oral": "SIM", "thyroid": "THY"}
 
 
+def piece_named_in(specimen: str) -> Piece | None:
+    return next((each for each in get_args(Piece) if each in specimen.lower()), None)
+
+
 def phantom_for(subject: Subject, piece: Piece | None = None) -> Phantom:
     """The same ids always give the same phantom. A specimen id may name its kind of piece."""
-    named = (each for each in get_args(Piece) if each in subject.specimen.lower())
     return Phantom(
         # Far from the seeds of simulated studies, so that no model has trained on it.
         patient_seed=2**40 + zlib.crc32(subject.patient.casefold().encode()),
-        piece=piece or next(named, "margin"),
+        piece=piece or piece_named_in(subject.specimen) or "margin",
         piece_seed=zlib.crc32(f"{subject.specimen}\n{subject.face}".encode()),
     )
 
