@@ -43,5 +43,5 @@ def _standing(card: ModelCard) -> str:
         return "Not validated: it draws an overlay but gives no verdict on tumor."
     patients = f"{card.validation.patients} unseen {'phantom ' * card.simulated}patient"
     return (
-        f"AUC {card.validation.mean_auc:.2f} on {patients}{'s' * (card.validation.patients > 1)}."
+        f"AUC {card.validation.mean_auc:.3f} on {patients}{'s' * (card.validation.patients > 1)}."
     )

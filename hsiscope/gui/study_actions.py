@@ -31,7 +31,7 @@ class StudyActions(QObject):
         self.menu = QMenu(parent)
         add = self.menu.addAction
         self.move_action = add(
-            icon("account-switch-outline"), "&Move to another patient…", self._move
+            icon("account-switch-outline"), "&Move to another patient or specimen…", self._move
         )
         self.trash_action = add(
             icon("delete-outline"), "Put in the &trash", lambda: self._trash(True)

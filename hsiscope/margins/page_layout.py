@@ -133,16 +133,7 @@ class _Sheet:
             self._label(
                 axes, marker.name, marker.at[::-1], xytext=(0, 11), textcoords="offset points"
             )
-        for approach, text, is_sure in calipers(page.margins):
-            ends = np.array([approach.inner_at, approach.edge_at])[:, ::-1]
-            axes.plot(
-                *ends.T, "o-" if is_sure else "o:", color="white", lw=1.4, ms=3, path_effects=_HALO
-            )
-            outward = np.subtract(approach.edge_at, (row, col))
-            down, across = 26 * outward / max(float(np.hypot(*outward)), 1)
-            plate = {"boxstyle": "round", "fc": "black", "ec": "white", "lw": 0.5}
-            offset = {"xytext": (1.3 * across, -0.6 * down), "textcoords": "offset points"}
-            self._label(axes, text, approach.edge_at[::-1], bbox=plate, path_effects=[], **offset)
+        self._draw_calipers(axes, (row, col), px_per_point)
         self._draw_compass(axes, (width - 64, height - 34))
         if page.pixel_size_um:
             length_mm = round_length(70 * px_per_point * page.pixel_size_um / 1000)
@@ -151,6 +142,24 @@ class _Sheet:
             axes.plot(*bar, color="white", lw=3, transform=axes.transAxes, solid_capstyle="butt")
             self._label(axes, f"{length_mm:g} mm", (12 + length / 2, 21), xycoords="axes points")
         self._draw_legend(axes)
+
+    def _draw_calipers(self, axes: Axes, middle: tuple[float, float], px_per_point: float) -> None:
+        captioned: list[tuple[float, float]] = []
+        for approach, text, is_sure in calipers(self._page.margins):
+            inner, edge = approach.inner_at, approach.edge_at
+            ends = np.array([inner, edge])[:, ::-1]
+            axes.plot(
+                *ends.T, "o-" if is_sure else "o:", color="white", lw=1.4, ms=3, path_effects=_HALO
+            )
+            outward = np.subtract(edge, middle)
+            # The lower figure comes first, and the predicted one must not cover it.
+            is_crowded = any(math.dist(edge, each) < 80 * px_per_point for each in captioned)
+            at, way = (inner, -outward) if is_crowded else (edge, outward)
+            down, across = 26 * way / max(float(np.hypot(*way)), 1)
+            plate = {"boxstyle": "round", "fc": "black", "ec": "white", "lw": 0.5}
+            offset = {"xytext": (1.3 * across, -0.6 * down), "textcoords": "offset points"}
+            self._label(axes, text, at[::-1], bbox=plate, path_effects=[], **offset)
+            captioned.append(edge)
 
     def _draw_compass(self, axes: Axes, centre: tuple[float, float]) -> None:
         for name, bearing_deg in self._page.orientation.axes.items():

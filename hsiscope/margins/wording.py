@@ -93,6 +93,11 @@ def explanation(margins: Margins, details: SpecimenDetails) -> str:
     return f"{opening} {_placed(lower, details)} if {cause}."
 
 
+def _area(area_mm2: float) -> str:
+    """Of something that is there, so it never reads as zero."""
+    return f"{area_mm2:.1f} mm²" if area_mm2 >= 0.05 else "under 0.1 mm²"
+
+
 def _feared(margins: Margins) -> Approach | None:
     """Where the distance could be least, if that leaves the result indeterminate."""
     return margins.lower if margins.finding is Finding.INDETERMINATE else None
@@ -129,8 +134,8 @@ def distance_rows(margins: Margins) -> list[tuple[str, str]]:
             else f"none predicted; at the least {least}"
         )
         rows += [("Closest", figures), ("Scheme", margins.scheme.describe())]
-    if extent_mm:
-        size = f"{margins.tumor_area_mm2:.1f} mm², {extent_mm[0]:.1f} × {extent_mm[1]:.1f} mm"
+    if extent_mm and margins.tumor_area_mm2:
+        size = f"{_area(margins.tumor_area_mm2)}, {extent_mm[0]:.1f} × {extent_mm[1]:.1f} mm"
         rows.append(("Tumor", size))
     if by_edge := perimeter.closest_by(perimeter.names) if perimeter else None:
         nearest = sorted(by_edge.items(), key=lambda item: item[1])
@@ -145,10 +150,10 @@ def distance_rows(margins: Margins) -> list[tuple[str, str]]:
         ]
         crumbs = len(with_tumor) - len(pieces)
         pieces += [f"tumor predicted in {crumbs} of under 1 mm²"] * bool(crumbs)
-        pieces += [f"no tumor predicted in {len(free)} ({sum(free):.1f} mm²)"] * bool(free)
+        pieces += [f"no tumor predicted in {len(free)} ({_area(sum(free))})"] * bool(free)
         rows.append(("Pieces", "; ".join(pieces)))
     if perimeter or margins.unassessed_mm2:
-        areas = (f"{why} {mm2:.1f} mm²" for why, mm2 in margins.unassessed_mm2.items())
+        areas = (f"{why} {_area(mm2)}" for why, mm2 in margins.unassessed_mm2.items())
         rows.append(("Unassessed", "; ".join(areas) or "nothing"))
     return rows
 

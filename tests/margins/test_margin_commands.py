@@ -14,18 +14,22 @@ from hsiscope.cli.main import app
 from hsiscope.core.errors import HsiscopeError
 from hsiscope.core.labels import LabelImage, parse_classes
 from hsiscope.core.notices import RESEARCH_USE
+from hsiscope.core.progress import silent
 from hsiscope.formats.label_image import read_labels, write_label_tiff
 from hsiscope.formats.prediction_files import prediction_paths, write_prediction
 from hsiscope.margins.correction import Loop
 from hsiscope.margins.orientation import EdgeMark, Marker, Orientation, SpecimenDetails
+from hsiscope.margins.page_layout import _Sheet
 from hsiscope.margins.scheme import Scheme
 from hsiscope.spectra.quality import Quality
 from hsiscope.study.entries import Subject
 from hsiscope.workflows.files.viewing import load_for_viewing
 from hsiscope.workflows.margins.cases import exportable_margins, measure, measure_file
 from hsiscope.workflows.margins.notes import MarginNotes, Review, save_notes, signed
+from hsiscope.workflows.margins.report_contents import report_contents
+from hsiscope.workflows.margins.sources import source_of_prediction
 from hsiscope.workflows.margins.summary import summarise
-from tests.margins.margin_shapes import NORMAL, TUMOR, Field, predict_by_hand
+from tests.margins.margin_shapes import NORMAL, TUMOR, UNASSESSED, Field, predict_by_hand
 from tests.small_studies import LABELS, add_scan
 
 CLASSES = ("--classes", "1=background,2=normal,3=tumor")
@@ -188,6 +192,41 @@ def test_a_confirmation_holds_only_for_the_outline_that_was_seen(phantom_study):
     assert measure_file(scan.path).review is None
 
 
+def test_a_result_with_own_normal_does_not_follow_its_scan_to_another_patient(phantom_study):
+    scan = phantom_study.scans()[0]
+    prediction = predict_by_hand(phantom_study, scan).prediction(own_normal=True)
+    phantom_study.add_prediction(scan.id, prediction)
+
+    def status_under(patient):
+        phantom_study.move_scan(scan.id, Subject(patient, "another specimen"))
+        return measure_file(scan.path).margins.status
+
+    assert status_under(scan.subject.patient) == "1-5 mm"
+    assert status_under("Someone else") == "not assessed"
+    assert status_under(scan.subject.patient) == "1-5 mm"
+    assert status_under("Someone else") == "not assessed"
+    phantom_study.add_prediction(scan.id, prediction)
+    assert status_under("Someone else") == "1-5 mm"
+
+
+def test_an_unvalidated_own_normal_mode_is_named_as_the_cause():
+    prediction = replace(Field(100).disc(NORMAL, 5).prediction(), own_normal=True, validated=False)
+    margins = measure(source_of_prediction(prediction, Path("piece.tif"), 100)).margins
+    assert "own-normal mode was not validated" in margins.why_not_assessed
+
+
+@pytest.mark.parametrize(("right", "up"), [(1, 0), (0, 1), (-0.6, -0.8)])
+def test_the_predicted_figure_never_covers_the_lower_one_on_the_page(right, up):
+    field = Field(100, side_mm=22).disc(NORMAL, 10).disc(TUMOR, 2, 6.8 * right, 6.8 * up)
+    field.disc(UNASSESSED, 0.5, 9 * right, 9 * up)
+    case = measure(source_of_prediction(field.prediction(), Path("piece.tif"), 100))
+    figure = _Sheet(report_contents(case, None, silent)[0]).figure
+    figure.draw_without_rendering()
+    lower, predicted = (each for each in figure.axes[0].texts if each.get_bbox_patch())
+    assert lower.get_text().endswith("mm?")
+    assert not lower.get_window_extent().padded(3).overlaps(predicted.get_window_extent().padded(3))
+
+
 @pytest.fixture
 def faces(phantom_study):
     """One specimen: two views of its deep face, and a section that no model has assessed."""
@@ -245,7 +284,7 @@ def test_a_report_has_one_page_for_each_face(phantom_study, faces, tmp_path):
         "SIMULATED",
         "1.5 mm, anterior edge (blue ink), 3 o'clock",
         "deep face: 3.2 mm",
-        "mean AUC 0.91",
+        "mean AUC 0.910",
         "min before the scan",
         f"by {faces[1].operator}",
         RESEARCH_USE,

@@ -1,7 +1,7 @@
 import pytest
 
 from hsiscope.margins.orientation import EdgeMark, Marker, Orientation, SpecimenDetails
-from hsiscope.margins.wording import explanation, headline, place_lines
+from hsiscope.margins.wording import distance_rows, explanation, headline, place_lines
 from tests.margins.margin_shapes import NORMAL, TUMOR, UNASSESSED, Field
 
 
@@ -57,6 +57,13 @@ def test_an_indeterminate_result_is_a_range_with_its_cause():
     ]
     assert "predicted 6.0 mm (12 o'clock in the picture)" in explanation(margins, details)
     assert "0.5 mm (9 o'clock in the picture) if doubtful" in explanation(margins, details)
+
+
+def test_a_speck_never_reads_as_no_area():
+    field = Field(25, 0, 22).disc(NORMAL, 10).disc(TUMOR, 0.1, 3).disc(UNASSESSED, 0.1, -3)
+    rows = dict(distance_rows(field.measure()))
+    assert rows["Tumor"].startswith("under 0.1 mm², ")
+    assert rows["Unassessed"].endswith(" under 0.1 mm²")
 
 
 def test_directions_that_only_a_mirror_could_show_are_noticed():

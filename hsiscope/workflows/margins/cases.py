@@ -191,7 +191,13 @@ def _why_no_verdict(source: Source, notes: MarginNotes) -> str | None:
         if not any(each.role == "malignant" for each in prediction.labels.classes):
             return "The model has no malignant class, so it gives no verdict on tumor."
         if not prediction.validated:
-            return "The model was not validated on other patients, so it gives no verdict on tumor."
+            what = "The model's own-normal mode" if prediction.own_normal else "The model"
+            return f"{what} was not validated on other patients, so it gives no verdict on tumor."
+        if source.has_anothers_normal:
+            return (
+                "It was compared with the normal tissue of the patient that it was filed under "
+                "before. Assess it again in Review."
+            )
         if sites[0] and sites[1] and not same_name(sites[0], sites[1]):
             return "The model is for another site than this specimen's, so it gives no verdict."
     if source.pixel_size_um is None:

@@ -130,7 +130,7 @@ def _model_text(case: Case) -> str:
     if not scored:
         return ", ".join(parts) + (". Validated." if prediction.validated else ". Not validated.")
     figures = [
-        f"{label} {scored[key]:.2f}"
+        f"{label} {scored[key]:.3f}"
         for key, label in (
             ("mean_auc", "mean AUC"),
             ("worst_auc", "worst AUC"),

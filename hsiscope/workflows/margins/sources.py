@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from hsiscope.core.errors import InputError
@@ -12,7 +13,7 @@ from hsiscope.formats.annotations import ANNOTATED_SUFFIXES, read_annotations
 from hsiscope.formats.label_image import read_label_notes, read_labels_and_info
 from hsiscope.formats.prediction_files import prediction_paths, read_prediction
 from hsiscope.spectra.quality import Quality
-from hsiscope.study.entries import ScanEntry
+from hsiscope.study.entries import ScanEntry, id_key
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.carried_notes import notes_from_json
 from hsiscope.workflows.files.opening import OpenOptions, open_file
@@ -41,6 +42,18 @@ class Source:
     @property
     def title(self) -> str:
         return self.scan.subject.describe() if self.scan else self.path.name
+
+    @cached_property
+    def has_anothers_normal(self) -> bool:
+        """Whether it was assessed against a patient's own normal, and then moved to another."""
+        if not (self.prediction and self.prediction.own_normal and self.study and self.scan):
+            return False
+        sql = """SELECT json_extract(details, '$.was.patient') FROM audit
+            WHERE scan = ?1 AND kind = 'scan_moved' AND number > (
+                SELECT max(number) FROM audit WHERE scan = ?1 AND kind = 'prediction_saved'
+            ) ORDER BY number LIMIT 1"""
+        moves = self.study.journal.query(sql, self.scan.id)
+        return any(id_key(was) != id_key(self.scan.subject.patient) for (was,) in moves)
 
     def notes(self) -> MarginNotes:
         return load_notes(self.study, self.scan) if self.study and self.scan else self.carried_notes

@@ -98,10 +98,13 @@ def read_cards(paths: Iterable[Path]) -> dict[Path, ModelCard]:
 def describe_validation(card: ModelCard) -> str:
     scored = card.validation
     if scored is None:
-        return "It is not validated, so it gives no verdict on tumor."
+        return (
+            "It is not validated, so it gives no verdict on tumor. "
+            "That takes three patients or more with labelled tissue, of two classes."
+        )
     kind = f"{'phantom ' * card.simulated}patient{'s' * (scored.patients > 1)}"
     whom = f"{scored.patients} held-out {kind}"
-    text = f"Mean AUC {scored.mean_auc:.2f} on {whom}, the worst {scored.worst_auc:.2f}"
+    text = f"Mean AUC {scored.mean_auc:.3f} on {whom}, the worst {scored.worst_auc:.3f}"
     if card.normal_validation:
-        text += f"; {card.normal_validation.mean_auc:.2f} with their own normal tissue"
+        text += f"; {card.normal_validation.mean_auc:.3f} with their own normal tissue"
     return f"{text}."
