@@ -107,6 +107,13 @@ def test_a_few_clicks_orient_the_result_and_one_reports_it(user, desk):
     assert values["status"] == desk.saved().margins.status == "under 3 mm"
 
 
+def test_the_screen_says_when_own_normal_was_used(desk):
+    assert "own normal" not in desk.margins.panel.readout.text
+    desk.study.add_prediction(desk.other.id, desk.field.prediction(own_normal=True))
+    desk.open(desk.other)
+    desk.reads("with own normal")
+
+
 def test_a_direction_is_taken_from_the_specimen_and_not_from_a_crumb(user, desk):
     crumbed = desk.field.disc(NORMAL, 0.8, 6.2, 2).prediction()
     desk.window.session.update_shown(desk.scan.path, prediction=crumbed)
@@ -218,7 +225,7 @@ def test_the_printed_page_is_the_report(user, desk, tmp_path):
     assert "PDF" in printers.currentText()
     dialog.findChild(QLineEdit, "filename").setText(str(tmp_path / "paper.pdf"))
     user.click(next(each for each in dialog.findChildren(QPushButton) if each.text() == "&Print"))
-    user.until(lambda: "printer" in desk.window.statusBar().currentMessage())
+    user.until(lambda: "paper.pdf" in desk.window.statusBar().currentMessage())
 
     (page,) = PdfReader(tmp_path / "paper.pdf").pages
     written = Image.open(desk.margins.report_path.with_suffix(".png"))

@@ -29,10 +29,9 @@ class PrintDialog(QPrintDialog):
 
     def _print(self) -> None:
         session, printer, png = self._session, self._printer, self._png
+        note = f"The report has gone to {printer.outputFileName() or 'the printer'}."
         session.run_task(
-            "Printing",
-            lambda _: _draw(png, printer),
-            lambda _: session.noted.emit("The report has gone to the printer."),
+            "Printing", lambda _: _draw(png, printer), lambda _: session.noted.emit(note)
         )
 
 

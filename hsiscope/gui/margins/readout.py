@@ -15,7 +15,8 @@ from hsiscope.margins.result import Finding
 from hsiscope.margins.wording import explanation, figure, place_lines
 from hsiscope.workflows.margins.summary import face_text
 
-_SPACE_BEFORE_UNIT = re.compile(r"(?<=\d) (?=mm|o'clock)")
+# "No" on a line of its own would leave "tumor detected" to be read from across the room.
+_UNBROKEN_SPACE = re.compile(r"(?<=\d) (?=mm|o'clock)|(?<=\bNo) |(?<=\bNot) ")
 
 
 class Line(NamedTuple):
@@ -41,6 +42,8 @@ def result_lines(sheet: Sheet, is_large: bool) -> list[Line]:
         face_text(case.face) if case.notes.orientation.face else "",
     ]
     about += [f"scanned {scan.taken_at.astimezone():%d %b %H:%M}"] if scan else []
+    prediction = case.source.prediction
+    about += ["with own normal"] if prediction and prediction.own_normal else []
     figure_size, title = 5.6 if is_large else 3.2, case.source.title
     titles = [title]
     if is_large and scan:
@@ -93,7 +96,7 @@ class Readout(QWidget):
         for line in self.lines:
             size_px, is_bold = line.size * unit_px, line.size > 1.2
             set_type(painter, size_px, is_bold)
-            text = _SPACE_BEFORE_UNIT.sub("\u00a0", line.text)
+            text = _UNBROKEN_SPACE.sub("\u00a0", line.text)
             unbroken = text.split(" ") if line.wraps else [text]
             widest = max(map(painter.fontMetrics().horizontalAdvance, unbroken))
             set_type(painter, int(size_px * min(width / (widest + 4), 1)), is_bold)
