@@ -1,4 +1,4 @@
-; Wraps dist\hsiscope as a Windows installer: iscc /DVersion=0.1.0 installer\hsiscope.iss
+; Wraps dist\hsiscope as a Windows installer: iscc /DVersion=0.2.0 installer\hsiscope.iss
 ; Studies and settings are in the user's own folders, so uninstalling leaves them alone.
 
 [Setup]

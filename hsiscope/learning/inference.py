@@ -29,6 +29,7 @@ from hsiscope.spectra.binning import cell_sums
 _FEWEST_REFERENCE_CELLS = 100
 _LEAST_FAMILIAR_SHARE = 0.5
 _MOST_TUMOR_PROBABILITY = 0.6
+_SURE_OF_TUMOR, _MOST_SURE_SHARE = 0.9, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,15 +118,11 @@ class Predictor:
                 "The normal reference shows too little tissue that the model can assess. "
                 "Use a larger area, free of glare, blood and ink."
             )
-        tumor = float(malignancy(self._probabilities(view, None), self.card.classes)[where].mean())
-        if tumor > _MOST_TUMOR_PROBABILITY:
-            raise ModelError(
-                f"The normal reference looks like tumor (mean probability {tumor:.2f}), and would "
-                "make tumor look normal. Use other tissue, or assess without a reference."
-            )
+        tumor = malignancy(self._probabilities(view, None), self.card.classes)[where]
+        _require_normal(tumor)
         profiles = tuple(member.profile(view, where) for member in self.members)
         area_mm2 = float(where.sum() * self.card.cell_mm**2) if self.card.cell_mm else None
-        return NormalReference(self.model.id, profiles, area_mm2, tumor)
+        return NormalReference(self.model.id, profiles, area_mm2, float(tumor.mean()))
 
     def require_takes(self, normal: NormalReference | None) -> None:
         if normal is not None and normal.model_id != self.model.id:
@@ -146,6 +143,21 @@ class Predictor:
         probabilities = class_probabilities(self.members, view, profiles)
         point = self.card.operating_point(normal is not None)
         return calibrated(probabilities, self.card.classes, point) if point else probabilities
+
+
+def _require_normal(tumor: Values) -> None:
+    """`tumor` is the probability in each cell of a reference."""
+    sure_share = np.mean(tumor > _SURE_OF_TUMOR)
+    if tumor.mean() > _MOST_TUMOR_PROBABILITY:
+        finding = f"The normal reference looks like tumor (mean probability {tumor.mean():.2f})"
+    elif sure_share > _MOST_SURE_SHARE:
+        finding = f"{sure_share:.0%} of the normal reference looks like tumor"
+    else:
+        return
+    raise ModelError(
+        f"{finding}, and would make tumor look normal. Use other tissue, or assess without a "
+        "reference."
+    )
 
 
 def assess_with(model: Model, scene: Scene, normal: NormalReference | None) -> CellResult:

@@ -127,7 +127,7 @@ def measure_margins(
         "Tissue leaves the frame, and what lies beyond was not seen.": outline.on_frame.any(),
         "Unassessed matter hides the closest edge.": closest and is_hidden[closest.index],
         f"{beside_mm2:.0f} mm² beside the specimen was not assessed.": beside_mm2 >= _CRUMB_MM2,
-        "Small unassessed spots in normal tissue, away from tumor, are left out.": spots,
+        "Small unassessed spots in normal tissue are left out.": spots,
         "Part of the edge is marked as not surgical, and is left out.": is_bench_cut.any(),
         "Tumor reaches that part.": sure.least_mm(is_bench_cut) == 0,
         "An edge mark lies off the edge, and is ignored.": edges.stray_marks,

@@ -152,7 +152,7 @@ def test_own_normal_mode_is_surer_of_a_piece_that_is_all_tumor(demo, phantoms):
 
 
 def test_tumor_that_passes_as_the_reference_does_not_hide_tumor(demo, phantoms, monkeypatch):
-    monkeypatch.setattr(inference, "_MOST_TUMOR_PROBABILITY", 1)
+    monkeypatch.setattr(inference, "_require_normal", lambda _: None)
     study, patients = phantoms
     missed = []
     for each in patients:
@@ -168,6 +168,7 @@ def test_a_marked_region_serves_as_the_reference(demo, margin):
     assert reference.area_mm2 == pytest.approx(np.sum(codes == 2) * 0.01, rel=0.15)
     for mask, message in [
         (codes == 3, "looks like tumor"),
+        (codes > 1, "looks like tumor"),
         (codes == 1, "too little tissue"),
         (codes[1:] == 2, "shape"),
     ]:

@@ -209,6 +209,21 @@ def test_a_result_with_own_normal_does_not_follow_its_scan_to_another_patient(ph
     assert status_under("Someone else") == "1-5 mm"
 
 
+@pytest.mark.parametrize(
+    ("auc", "status", "is_flagged"),
+    [
+        (0.55, "not assessed", True),
+        (0.8, "no tumor detected", True),
+        (0.95, "no tumor detected", False),
+    ],
+)
+def test_a_weak_model_says_so_and_one_near_chance_gives_no_verdict(auc, status, is_flagged):
+    facts = {"validation": {"patients": 8, "mean_auc": auc}}
+    prediction = Field(100).disc(NORMAL, 5).prediction(model_facts=facts)
+    case = measure(source_of_prediction(prediction, Path("piece.tif"), 100))
+    assert (case.margins.status, "weak" in "".join(case.caveats)) == (status, is_flagged)
+
+
 def test_an_unvalidated_own_normal_mode_is_named_as_the_cause():
     prediction = replace(Field(100).disc(NORMAL, 5).prediction(), own_normal=True, validated=False)
     margins = measure(source_of_prediction(prediction, Path("piece.tif"), 100)).margins

@@ -23,6 +23,8 @@ from hsiscope.workflows.files.viewing import Shown
 from hsiscope.workflows.margins.notes import MarginNotes, Review
 from hsiscope.workflows.margins.sources import Source, source_of, source_of_file
 
+_LEAST_AUC, _GOOD_AUC = 0.6, 0.9
+
 
 @dataclass(frozen=True, eq=False)
 class Case:
@@ -69,6 +71,8 @@ class Case:
             caveats.insert(0, f"Threshold changed to {threshold:.2f} from the model's {own:.2f}.")
         if source.quality and source.quality.verdict == "doubtful":
             caveats.append("The scan's quality is doubtful.")
+        if source.prediction and (auc := _validated_auc(source.prediction)) < _GOOD_AUC:
+            caveats.append(f"The model is weak: AUC {auc:.2f} on held-out patients.")
         if notes.orientation.looks_mirrored(notes.details.side):
             caveats.append("The directions are a mirror image of this face. Check them.")
         return caveats
@@ -177,6 +181,11 @@ def _tissue_map(source: Source, notes: MarginNotes) -> TissueMap | None:
     return TissueMap.of_labels(source.labels) if source.labels else None
 
 
+def _validated_auc(prediction: Prediction) -> float:
+    """NaN if it is not known."""
+    return float((prediction.model_facts.get("validation") or {}).get("mean_auc", "nan"))
+
+
 def _why_no_verdict(source: Source, notes: MarginNotes) -> str | None:
     """These reasons go into exports, so none of them quotes what a user typed."""
     prediction, quality = source.prediction, source.quality
@@ -193,6 +202,8 @@ def _why_no_verdict(source: Source, notes: MarginNotes) -> str | None:
         if not prediction.validated:
             what = "The model's own-normal mode" if prediction.own_normal else "The model"
             return f"{what} was not validated on other patients, so it gives no verdict on tumor."
+        if _validated_auc(prediction) < _LEAST_AUC:
+            return "The model did little better than chance on other patients. Train on more."
         if source.has_anothers_normal:
             return (
                 "It was compared with the normal tissue of the patient that it was filed under "
