@@ -151,7 +151,7 @@ def test_own_normal_mode_is_surer_of_a_piece_that_is_all_tumor(demo, phantoms):
     assert np.mean(gains) > 0
 
 
-def test_tumor_that_passes_as_the_reference_does_not_hide_tumor(demo, phantoms, monkeypatch):
+def test_tumor_that_passes_as_the_reference_hides_little_tumor(demo, phantoms, monkeypatch):
     monkeypatch.setattr(inference, "_require_normal", lambda _: None)
     study, patients = phantoms
     missed = []
