@@ -2,8 +2,10 @@
 
 import queue
 from collections.abc import Callable
+from contextlib import suppress
 
 from hsiscope.core.errors import DeviceError
+from hsiscope.core.signals import short_waits_s
 
 OPERATOR_WAIT_S = 540.0
 
@@ -15,7 +17,7 @@ def await_answer(
     while not answers.empty():
         answers.get()
     ask()
-    try:
-        return answers.get(timeout=OPERATOR_WAIT_S)
-    except queue.Empty:
-        raise DeviceError(f"Nobody confirmed in time: {instruction}") from None
+    for wait_s in short_waits_s(OPERATOR_WAIT_S):
+        with suppress(queue.Empty):
+            return answers.get(timeout=wait_s)
+    raise DeviceError(f"Nobody confirmed in time: {instruction}")

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from hsiscope.acquisition.devices import Device
 from hsiscope.core.errors import Cancelled, DeviceError, HsiscopeError
+from hsiscope.core.signals import short_waits_s
 
 D = TypeVar("D", bound=Device)
 T = TypeVar("T")
@@ -34,7 +35,7 @@ class Watched(Generic[D]):
         try:
             self._run(lambda: setattr(self, "device", connect()), connect_timeout_s)
         except BaseException:
-            self._jobs.put(None)
+            self._release(connect_timeout_s)
             raise
 
     def call(self, action: Callable[[D], T], extra_s: float = 0.0) -> T:
@@ -43,17 +44,22 @@ class Watched(Generic[D]):
 
     def close(self) -> None:
         """Release the device: now, or if it is hung, whenever it wakes."""
+        self._release(self.device.timeout_s)
+
+    def _release(self, timeout_s: float) -> None:
         self._jobs.put(None)
         if not self._is_hung:
-            self._thread.join(self.device.timeout_s)
+            self._thread.join(timeout_s)
 
     def _run(self, job: Callable[[], T], timeout_s: float) -> T:
         if self._is_hung or not self._thread.is_alive():
             raise DeviceError(f"{self.name}: it is not responding. Reconnect the rig.")
         outcome: Future[T] = Future()
-        self._jobs.put((job, outcome))
         try:
-            wait([outcome], timeout_s)
+            self._jobs.put((job, outcome))
+            for wait_s in short_waits_s(timeout_s):
+                if wait([outcome], wait_s).done:
+                    break
         except KeyboardInterrupt:
             # A call that is waiting for a person would hold up all that follows.
             self._is_hung = not wait([outcome], _INTERRUPT_GRACE_S).done

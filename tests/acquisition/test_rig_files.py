@@ -75,11 +75,11 @@ def test_each_example_rig_has_valid_settings_for_every_device(path):
 
 
 def test_a_failed_connection_releases_the_devices_before_it(tmp_path):
-    threads = threading.active_count()
+    threads = set(threading.enumerate())
     absent = {"driver": "varispec", "port": str(tmp_path / "no-port")}
     with pytest.raises(DeviceError, match=r"Filter \(varispec on .*no-port\)"):
         Rig(rig_with(shutter={"driver": "emulated-sc10"}, filter=absent))
-    assert threading.active_count() == threads
+    assert set(threading.enumerate()) <= threads
 
 
 def test_a_real_camera_is_never_paired_with_a_simulated_filter(monkeypatch):
