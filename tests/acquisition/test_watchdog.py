@@ -1,5 +1,6 @@
 import _thread
 import queue
+import signal
 import threading
 import time
 from types import SimpleNamespace
@@ -10,6 +11,14 @@ from hsiscope.acquisition import watchdog
 from hsiscope.acquisition.operator import await_answer
 from hsiscope.acquisition.watchdog import Watched
 from hsiscope.core.errors import DeviceError
+
+
+@pytest.fixture(autouse=True)
+def ctrl_c_is_heard():
+    """A shell starts its background jobs with Ctrl-C ignored."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
 
 
 def interrupt_soon():

@@ -43,6 +43,11 @@ def pause(duration_ms):
     loop.exec()
 
 
+def shown_windows():
+    """An earlier window's menus may be collected while they are being listed."""
+    return [each for each in QApplication.topLevelWidgets() if isValid(each) and each.isVisible()]
+
+
 class Clicker:
     """File dialogs get one of `inputs`, or a new name in `scratch`. `trail` is the latest acts."""
 
@@ -67,8 +72,7 @@ class Clicker:
         if isinstance(front, QMenu):
             front.close()
             return self._trigger(front.actions())
-        shown = [each for each in QApplication.topLevelWidgets() if each.isVisible()]
-        top = front or self.random.choice([self.window] * 3 + shown)
+        top = front or self.random.choice([self.window] * 3 + shown_windows())
         if top is self.window and self.random.random() < 0.08:
             menus = [each.menu() for each in top.menuBar().actions()]
             return self._trigger([action for menu in menus for action in menu.actions()])

@@ -2,13 +2,14 @@ import os
 
 import pytest
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox
 
 from hsiscope.acquisition.protocol import write_protocol
 from hsiscope.acquisition.rig_settings import write_rig
 from hsiscope.gui.main_window import MainWindow
 from hsiscope.gui.preferences import Preferences, config_folder
 from hsiscope.gui.theme import apply_theme
+from tests.gui.clicker import shown_windows
 
 PATIENCE_MS = 60_000
 
@@ -46,8 +47,7 @@ class User:
         """The dialog of this class, once it is on screen."""
 
         def showing():
-            widgets = QApplication.topLevelWidgets()
-            return [each for each in widgets if isinstance(each, kind) and each.isVisible()]
+            return [each for each in shown_windows() if isinstance(each, kind)]
 
         self.until(showing)
         return showing()[0]
