@@ -18,6 +18,7 @@ from hsiscope.learning.hardware import one_thread
 from hsiscope.learning.model_card import ModelCard
 from hsiscope.learning.model_file import Arrays, under, within
 from hsiscope.learning.novelty import LENIENT, STRICT, Novelty
+from hsiscope.spectra.gaps import filled_from_nearest
 from hsiscope.spectra.pooled_blood import LEAST_EXCESS, pool_mask, redness_weights
 
 _SAMPLES = 60_000
@@ -113,14 +114,8 @@ class Screen:
         hidden = np.maximum(hidden + arrays["0.bias"][:, None], 0)
         logits = arrays["2.weight"] @ hidden + arrays["2.bias"][:, None]
         background: Values = special.softmax(logits, axis=0)[1:].reshape(-1, *planes.shape[1:])
-        if not scene.readable.all() and scene.readable.any():
-            # A glint lies on whatever is around it.
-            hidden_cells = ~scene.readable
-            rows, cols = ndimage.distance_transform_edt(
-                hidden_cells, return_distances=False, return_indices=True
-            )[:, hidden_cells]
-            background[:, hidden_cells] = background[:, rows, cols]
-        return background
+        # A glint lies on whatever is around it.
+        return filled_from_nearest(background, ~scene.readable)
 
     def _unfamiliar(self, planes: Values, is_tissue: Mask, readable: Mask) -> Mask:
         strangeness = np.zeros(is_tissue.shape, np.float32)

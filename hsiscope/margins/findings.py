@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from hsiscope.margins.outline import EIGHT_WAYS, Outline, bounding_box
 from hsiscope.margins.tissue_map import Mask, TissueMap
-from hsiscope.spectra.binning import cell_sums, expand_cells
+from hsiscope.spectra.binning import cell_sums, cells_in, expand_cells
 
 _FINEST_CELL_MM = 0.05
 _REACH_CELL_MM = 0.1
@@ -133,7 +133,7 @@ def _within(mask: Mask, reach_mm: float, pixel_mm: float) -> Mask:
     """The pixels within about this distance of the mask."""
     if not mask.any():
         return mask
-    cell_px = max(round(_REACH_CELL_MM / pixel_mm), 1)
+    cell_px = cells_in(_REACH_CELL_MM, pixel_mm)
     distances_mm = ndimage.distance_transform_edt(cell_sums(mask, cell_px) == 0, cell_px * pixel_mm)
     return expand_cells(distances_mm <= reach_mm, cell_px, (mask.shape[0], mask.shape[1]))
 

@@ -14,6 +14,7 @@ from scipy import ndimage
 
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import MAX_CODE, UNLABELLED, LabelImage, Role
+from hsiscope.spectra.gaps import filled_from_nearest
 
 Mask = NDArray[np.bool_]
 Rates = NDArray[np.float64]
@@ -206,11 +207,7 @@ def figure_text(value: float | None, digits: int = 3) -> str:
 
 def _without_gaps(codes: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """A speck of glare inside a tumor is not part of its outline."""
-    gaps = codes == UNLABELLED
-    if gaps.all() or not gaps.any():
-        return codes
-    nearest = ndimage.distance_transform_edt(gaps, return_distances=False, return_indices=True)
-    return np.asarray(codes[tuple(nearest)])
+    return filled_from_nearest(codes, codes == UNLABELLED)
 
 
 def _require_comparable(predicted: LabelImage, truth: LabelImage) -> None:

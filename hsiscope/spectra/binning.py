@@ -8,6 +8,13 @@ from numpy.typing import NDArray
 from hsiscope.core.cube import Values
 from hsiscope.core.stream import Block
 
+_USUAL_CELL_MM = 0.1
+
+
+def cells_in(length_mm: float, cell_mm: float | None) -> int:
+    """At least one. Cells of unknown size are taken to be as wide as a model's usually are."""
+    return max(round(length_mm / (cell_mm or _USUAL_CELL_MM)), 1)
+
 
 def cell_count(pixels: int, cell_px: int) -> int:
     """Cells along one axis. The last may be partly filled."""

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from hsiscope.core.cube import Values
+from hsiscope.spectra.binning import cells_in
 from hsiscope.spectra.colorimetry import covers_visible, xyz_weights
 
 # Blood keeps tissue dark over this range, while glare is as bright there as anywhere.
@@ -14,7 +15,6 @@ _DARK_RANGE_NM = (440.0, 585.0)
 _LEAST_EXCESS = 0.15
 _LEAST_LEVEL = 0.35
 _WIDEST_MM = 1.5
-_USUAL_CELL_MM = 0.1
 _FEWEST_CELLS = 5
 
 
@@ -29,7 +29,7 @@ def glare_mask(blue_green: Values, cell_mm: float | None = None) -> NDArray[np.b
 
     A wide bright area, such as a white cloth under the specimen, is not glare.
     """
-    widest = max(round(_WIDEST_MM / (cell_mm or _USUAL_CELL_MM)), _FEWEST_CELLS)
+    widest = max(cells_in(_WIDEST_MM, cell_mm), _FEWEST_CELLS)
     level = np.nan_to_num(blue_green, nan=1.0)
     surroundings = ndimage.grey_opening(level, widest)
     return np.asarray((level > _LEAST_LEVEL) & (level > surroundings + _LEAST_EXCESS))

@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from hsiscope.core.cube import Values
-from hsiscope.spectra.binning import expand_cells
+from hsiscope.spectra.binning import cells_in, expand_cells
+from hsiscope.spectra.gaps import filled_from_nearest
 from hsiscope.spectra.glare import glare_weights
 
 #: In the logarithm: the least by which a pool is redder than the tissue round it.
 LEAST_EXCESS = 0.5
 
 _RED_NM = (600.0, 760.0)
-_USUAL_CELL_MM = 0.1
 _SURROUND_STEP_MM, _SURROUND_STEPS = 0.4, 11
 # A vessel is narrower.
 _NARROWEST_CELLS = 3
@@ -34,12 +34,9 @@ def pool_mask(
     redness: Values, tissue: NDArray[np.bool_], excess: float, cell_mm: float | None
 ) -> NDArray[np.bool_]:
     """Spots of `tissue` that are redder by `excess` than most of what lies within 2 mm."""
-    step = max(round(_SURROUND_STEP_MM / (cell_mm or _USUAL_CELL_MM)), 1)
-    is_gap = ~tissue[::step, ::step]
-    if is_gap.all():
-        return np.zeros_like(tissue)
-    nearest = ndimage.distance_transform_edt(is_gap, return_distances=False, return_indices=True)
-    usual = ndimage.median_filter(redness[::step, ::step][tuple(nearest)], _SURROUND_STEPS)
+    step = cells_in(_SURROUND_STEP_MM, cell_mm)
+    coarse = filled_from_nearest(redness[::step, ::step], ~tissue[::step, ::step])
+    usual = ndimage.median_filter(coarse, _SURROUND_STEPS)
     above = (redness - expand_cells(usual, step, (tissue.shape[0], tissue.shape[1]))) * tissue
     cores = ndimage.grey_opening(above > excess, _NARROWEST_CELLS)
     fringe = above > _FRINGE_SHARE * excess
