@@ -10,7 +10,10 @@ from numpy.typing import NDArray
 
 from hsiscope.core.labels import Classes, LabelImage
 
-_IMAGES = ("labels", "probabilities", "reasons")
+#: As a `normal_scan`: the reference is no scan of the study, so its filing cannot be followed.
+UNFILED = ""
+
+_NOT_FACTS = ("labels", "probabilities", "reasons", "normal_scan")
 
 
 class Reason(IntEnum):
@@ -45,6 +48,8 @@ class Prediction:
             `training_patients` and `validation`.
         own_normal: Whether the patient's known-normal tissue served as a reference.
         scan_quality: The scan's `Quality` as JSON, for a prediction that is saved apart from it.
+        normal_scan: The id of the reference's scan, or `UNFILED`. Release 0.1.0 recorded none.
+        has_anothers_normal: Whether a study has found that the reference is another patient's.
     """
 
     labels: LabelImage
@@ -58,6 +63,8 @@ class Prediction:
     model_facts: dict[str, Any] = field(default_factory=dict)
     own_normal: bool = False
     scan_quality: dict[str, Any] | None = None
+    normal_scan: str | None = None
+    has_anothers_normal: bool = False
 
     @classmethod
     def from_facts(
@@ -71,8 +78,8 @@ class Prediction:
         return cls(labels, probabilities, reasons, **known)
 
     def facts(self) -> dict[str, Any]:
-        """Everything but its images, as JSON."""
-        return {name: value for name, value in vars(self).items() if name not in _IMAGES}
+        """As JSON, all but its images and `normal_scan`, which would link an export to a study."""
+        return {name: value for name, value in vars(self).items() if name not in _NOT_FACTS}
 
     @property
     def tissue(self) -> NDArray[np.bool_]:

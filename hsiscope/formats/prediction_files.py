@@ -27,7 +27,8 @@ def write_prediction(
     labels_path: Path, prediction: Prediction, overwrite: bool = False, *, in_study: bool = False
 ) -> None:
     """`in_study` marks one whose scan's quality and site are on record only in its study."""
-    notes = {"prediction": prediction.facts(), "in_study": in_study}
+    reference = {"normal_scan": prediction.normal_scan} if in_study else {}
+    notes = {"prediction": prediction.facts() | reference, "in_study": in_study}
     options: dict[str, Any] = {
         "photometric": "minisblack",
         "description": json.dumps({"simulated": prediction.simulated}),

@@ -21,14 +21,16 @@ from hsiscope_resources import DEMO_MODEL
 if TYPE_CHECKING:
     from hsiscope.learning.own_normal import NormalReference
 
+#: The cause of a problem that is mended by assessing again.
+ASSESSING = "assessing"
+
 
 @dataclass(frozen=True)
 class OwnNormal:
-    """Known-normal tissue. `patient` is None for a cube that is in no study."""
+    """Known-normal tissue. It is of whichever patient its scan is filed under at the time."""
 
     reference: "NormalReference"
     path: Path
-    patient: str | None
     is_marked: bool
 
 
@@ -70,10 +72,11 @@ class ActiveModel(QObject):
 
         def failed(error: Exception) -> None:
             self.is_loading = False
-            self._session.report(error)
+            self._session.report(error, self)
             self.changed.emit()
 
         self.is_loading = True
+        self._session.problems.mend(self)
         self.analysis.submit("load_model", path, done=loaded, failed=failed)
         self.changed.emit()
 
@@ -82,26 +85,28 @@ class ActiveModel(QObject):
     ) -> None:
         """Take a cube, or the part of it in `mask`, as its patient's known-normal tissue."""
 
-        def accepted(made: tuple["NormalReference", str | None]) -> None:
-            self._normal = OwnNormal(made[0], path, made[1], mask is not None)
+        def accepted(reference: "NormalReference") -> None:
+            self._normal = OwnNormal(reference, path, mask is not None)
             self._session.noted.emit("This patient's scans will be compared with that tissue.")
             self.changed.emit()
 
         def refused(error: Exception) -> None:
-            self._session.report(error)
             self.drop_normal()
+            self._session.report(error, OwnNormal)
 
+        self._session.problems.mend(OwnNormal)
         self.analysis.submit("normal_reference", path, options, mask, done=accepted, failed=refused)
 
     def drop_normal(self) -> None:
+        self._session.problems.mend(OwnNormal)
         self._normal = None
         self.changed.emit()
 
     def normal_for(self, patient: str | None, path: Path | None = None) -> OwnNormal | None:
         """The reference, only for its own patient or, outside a study, its own cube."""
         normal = self._normal
-        if normal and normal.patient and patient:
-            return normal if id_key(normal.patient) == id_key(patient) else None
+        if patient and (owner := self._normals_patient()):
+            return normal if id_key(owner) == id_key(patient) else None
         return normal if normal and normal.path == path else None
 
     def why_unfit(self, info: CubeInfo, bands: int, bad_bands: tuple[int, ...] = ()) -> str | None:
@@ -123,12 +128,13 @@ class ActiveModel(QObject):
             self._assessing = None
             session.progressed.emit("", 0)
             if isinstance(outcome, Exception):
-                session.report(outcome)
+                session.report(outcome, ASSESSING)
             elif session.shown and session.shown.opened is shown.opened:
                 session.update_shown(shown.path, prediction=outcome)
             session.refresh_study()
             self.changed.emit()
 
+        session.problems.mend(ASSESSING)
         normal = self.normal_for(shown.scan.subject.patient if shown.scan else None, shown.path)
         self._assessing = self.analysis.submit(
             "predict",
@@ -145,10 +151,13 @@ class ActiveModel(QObject):
         if self._assessing:
             self.analysis.cancel(self._assessing)
 
+    def _normals_patient(self) -> str | None:
+        scan_id = self._normal and self._normal.reference.scan_id
+        return next((s.subject.patient for s in self._session.scans if s.id == scan_id), None)
+
     def _drop_normal_of_another_study(self) -> None:
         # The same id in another study is another patient.
-        normal = self._normal
-        if normal and normal.patient and all(s.path != normal.path for s in self._session.scans):
+        if self._normal and self._normal.reference.scan_id and not self._normals_patient():
             self.drop_normal()
 
     def _reload(self) -> None:

@@ -1,7 +1,7 @@
 """Applying a model to a cube."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -79,7 +79,8 @@ class Predictor:
         self, cube: Cube, features: Features, normal: NormalReference | None = None
     ) -> Prediction:
         result = self.assess(features.scene(), normal)
-        return to_prediction(result, features.layout, self.card, self.model.id, features.invalid)
+        made = to_prediction(result, features.layout, self.card, self.model.id, features.invalid)
+        return replace(made, normal_scan=normal.scan_id) if normal else made
 
     def assess(self, scene: Scene, normal: NormalReference | None = None) -> CellResult:
         self.require_takes(normal)

@@ -19,7 +19,7 @@ from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.opening import OpenOptions, open_file
 from hsiscope.workflows.models.assessing import LiveAssessment, load_predictor
-from hsiscope.workflows.own_normal import reference_from_scan, scan_in_study
+from hsiscope.workflows.own_normal import reference_from_scan
 
 if TYPE_CHECKING:
     from hsiscope.learning.inference import Predictor
@@ -56,11 +56,8 @@ class AnalysisService:
 
     def normal_reference(
         self, path: Path, options: OpenOptions, mask: NDArray[np.bool_] | None
-    ) -> tuple[NormalReference, str | None]:
-        """The reference, and whose it is if the cube is in a study."""
-        scan = scan_in_study(path)
-        reference = reference_from_scan(self._loaded(), path, None, mask, options)
-        return reference, scan.subject.patient if scan else None
+    ) -> NormalReference:
+        return reference_from_scan(self._loaded(), path, None, mask, options)
 
     def follow(self, scan: ScanEntry, with_model: bool, normal: NormalReference | None) -> None:
         """Start on a scan whose sweep has begun."""

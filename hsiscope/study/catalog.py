@@ -27,7 +27,7 @@ TABLES = (
     "pseudonyms",
 )
 
-_SCHEMA_VERSION = 2
+_SCHEMA_VERSION = 3
 _LOCK_WAIT_S = 30.0
 
 _SCHEMA = """
@@ -44,7 +44,7 @@ CREATE INDEX scans_by_file ON scans (file);
 CREATE INDEX scans_by_patient ON scans (patient_key);
 CREATE TABLE label_revisions (number PRIMARY KEY, at, operator, scan, file, source);
 CREATE INDEX label_revisions_by_scan ON label_revisions (scan);
-CREATE TABLE results (number PRIMARY KEY, at, operator, scan, file, model_id);
+CREATE TABLE results (number PRIMARY KEY, at, operator, scan, file, model_id, patient_key);
 CREATE TABLE notes (number PRIMARY KEY, at, operator, scan, topic, value);
 CREATE INDEX notes_by_scan ON notes (scan, topic);
 CREATE TABLE pseudonyms (key PRIMARY KEY, pseudonym);
@@ -90,7 +90,8 @@ _EFFECTS = {
     ],
     "note_saved": ["INSERT INTO notes VALUES (:number, :at, :operator, :scan, :topic, :value)"],
     "prediction_saved": [
-        "INSERT INTO results VALUES (:number, :at, :operator, :scan, :file, :model_id)",
+        """INSERT INTO results SELECT :number, :at, :operator, :scan, :file, :model_id, patient_key
+        FROM scans WHERE id = :scan""",
         "UPDATE scans SET prediction = :file WHERE id = :scan",
     ],
     "pseudonyms_given": ["INSERT INTO pseudonyms SELECT key, value FROM json_each(:pseudonyms)"],

@@ -76,17 +76,18 @@ class Study:
         return [self._scan_entry(row) for row in self.journal.query(sql, trashed)]
 
     def scan(self, scan_id: str) -> ScanEntry:
-        for row in self.journal.query("SELECT * FROM scans WHERE id = ?", scan_id):
-            return self._scan_entry(row)
+        if scan := self.find_scan(scan_id):
+            return scan
         raise StudyError(f"The study {self.folder} has no scan {scan_id}.")
 
+    def find_scan(self, scan_id: str) -> ScanEntry | None:
+        return self._newest_scan_with("id", scan_id)
+
     def scan_at(self, path: Path) -> ScanEntry | None:
-        rows = self.journal.query("SELECT * FROM scans WHERE file = ?", self.journal.relative(path))
-        return self._scan_entry(rows[0]) if rows else None
+        return self._newest_scan_with("file", self.journal.relative(path))
 
     def scan_imported_from(self, fingerprint: str) -> ScanEntry | None:
-        rows = self.journal.query("SELECT * FROM scans WHERE fingerprint = ?", fingerprint)
-        return self._scan_entry(rows[-1]) if rows else None
+        return self._newest_scan_with("fingerprint", fingerprint)
 
     def label_revisions(self, scan_id: str) -> list[LabelRevision]:
         """Oldest first."""
@@ -249,6 +250,10 @@ class Study:
     def _new_layer_path(self, folder: str, scan_id: str) -> Path:
         self.journal.require_writable()
         return self.folder / folder / self.scan(scan_id).id / f"{_new_id()}{LABELS_SUFFIX}"
+
+    def _newest_scan_with(self, column: str, value: str) -> ScanEntry | None:
+        rows = self.journal.query(f"SELECT * FROM scans WHERE {column} = ? ORDER BY number", value)
+        return self._scan_entry(rows[-1]) if rows else None
 
     def _scan_entry(self, row: sqlite3.Row) -> ScanEntry:
         return ScanEntry(

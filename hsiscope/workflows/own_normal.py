@@ -1,5 +1,6 @@
 """Taking a scan, or a marked part of one, as a patient's known-normal tissue."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,7 +48,7 @@ def reference_from_scan(
             raise ModelError(
                 "The normal reference holds tissue labelled as tumor. Use other tissue."
             )
-    return reference
+    return replace(reference, scan_id=scan.id) if scan else reference
 
 
 def scan_in_study(path: Path) -> ScanEntry | None:

@@ -145,7 +145,9 @@ def test_own_normal_must_be_the_same_patients(run):
     assert "from the patient P1, not P2" in run(
         f"{SCAN} --patient P2 --normal {normal}", fails=True
     )
-    assert read_prediction(Path(run(f"{SCAN} --normal {normal} --json")["prediction"])).own_normal
+    prediction = read_prediction(Path(run(f"{SCAN} --normal {normal} --json")["prediction"]))
+    assert prediction.own_normal
+    assert Path(normal).name == f"{prediction.normal_scan}.ome.tif"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

@@ -13,6 +13,7 @@ from hsiscope.gui.margins.dialogs import DetailsDialog, SchemeDialog
 from hsiscope.gui.margins.workspace import MarginsWorkspace
 from hsiscope.gui.scan.workspace import ScanWorkspace
 from hsiscope.margins.wording import figure
+from hsiscope.study.entries import Subject
 from hsiscope.workflows.margins.cases import measure_file
 from tests.bench import SMALL_SWEEP, rig_with
 from tests.margins.margin_shapes import NORMAL, predict_by_hand
@@ -66,7 +67,7 @@ class Desk:
 def desk(user, phantom_study):
     desk = Desk(user, phantom_study)
     yield desk
-    assert desk.window.banner.isHidden(), desk.window.banner_text.text()
+    assert desk.window.banner.isHidden(), desk.window.banner.text.text()
 
 
 def test_a_few_clicks_orient_the_result_and_one_reports_it(user, desk):
@@ -107,11 +108,18 @@ def test_a_few_clicks_orient_the_result_and_one_reports_it(user, desk):
     assert values["status"] == desk.saved().margins.status == "under 3 mm"
 
 
-def test_the_screen_says_when_own_normal_was_used(desk):
+def test_the_screen_says_when_own_normal_was_used_and_drops_it_if_that_is_moved(user, desk):
     assert "own normal" not in desk.margins.panel.readout.text
-    desk.study.add_prediction(desk.other.id, desk.field.prediction(own_normal=True))
+    prediction = desk.field.prediction(own_normal=True, normal_scan=desk.scan.id)
+    desk.study.add_prediction(desk.other.id, prediction)
     desk.open(desk.other)
     desk.reads("with own normal")
+    user.click(desk.margins.display_button)
+    desk.reads("2.5 mm", desk.margins.display.panel)
+    desk.study.move_scan(desk.scan.id, Subject("Someone else", "S"))
+    desk.window.session.refresh_study()
+    desk.reads("another patient's")
+    assert "2.5 mm" not in desk.margins.display.panel.readout.text
 
 
 def test_a_direction_is_taken_from_the_specimen_and_not_from_a_crumb(user, desk):

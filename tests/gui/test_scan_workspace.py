@@ -76,7 +76,7 @@ def test_the_instrument_process_is_replaced_when_it_dies_or_hangs(user, monkeypa
         user.until(lambda: window.session.shown.bands_committed >= 3)
         os.kill(first_pid, getattr(signal, blow))
         user.until(lambda: "incomplete" in scan.result.text())
-    assert "instruments crashed or stopped answering" in window.banner_text.text()
+    assert "instruments crashed or stopped answering" in window.banner.text.text()
 
     start_scan(user, scan)
     user.until(lambda: scan.result.text().startswith("Saved") and len(window.session.scans) == 2)
@@ -160,7 +160,7 @@ def test_a_refused_white_says_what_to_redo(user):
     scan = window.workspace(ScanWorkspace)
     user.click(scan.references.button)
     user.until(window.banner.isVisible)
-    assert "white is saturated" in window.banner_text.text()
+    assert "white is saturated" in window.banner.text.text()
     assert not scan.scan_button.isEnabled()
 
 
@@ -243,6 +243,10 @@ def test_an_earlier_piece_serves_as_own_normal_for_its_patient_only(user):
     user.type(scan.specimen.patient, "Someone else")
     assert scan.normal.isHidden()
     assert not scan_piece("margin", 3).own_normal
+    normal, _, other = window.session.scans
+    window.session.study.move_scan(normal.id, other.subject)
+    window.session.refresh_study()
+    user.until(lambda: not window.model.normal_for("Demo 1"))
 
 
 def test_setting_up_never_replaces_a_rig_file_that_it_could_not_read(user):

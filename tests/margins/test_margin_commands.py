@@ -192,23 +192,6 @@ def test_a_confirmation_holds_only_for_the_outline_that_was_seen(phantom_study):
     assert measure_file(scan.path).review is None
 
 
-def test_a_result_with_own_normal_does_not_follow_its_scan_to_another_patient(phantom_study):
-    scan = phantom_study.scans()[0]
-    prediction = predict_by_hand(phantom_study, scan).prediction(own_normal=True)
-    phantom_study.add_prediction(scan.id, prediction)
-
-    def status_under(patient):
-        phantom_study.move_scan(scan.id, Subject(patient, "another specimen"))
-        return measure_file(scan.path).margins.status
-
-    assert status_under(scan.subject.patient) == "1-5 mm"
-    assert status_under("Someone else") == "not assessed"
-    assert status_under(scan.subject.patient) == "1-5 mm"
-    assert status_under("Someone else") == "not assessed"
-    phantom_study.add_prediction(scan.id, prediction)
-    assert status_under("Someone else") == "1-5 mm"
-
-
 @pytest.mark.parametrize(
     ("auc", "status", "is_flagged"),
     [

@@ -62,6 +62,7 @@ class MarginState(QObject):
         self._write_failed.connect(session.report)
         session.shown_changed.connect(self._follow)
         session.scan_finished.connect(self._on_scan_finished)
+        session.study_changed.connect(self._follow_normal_scan)
 
     @property
     def notes(self) -> MarginNotes:
@@ -163,6 +164,13 @@ class MarginState(QObject):
             self._followed = shown
             self._edits = self._unsaved.get(shown.path)
             self._measure()
+
+    def _follow_normal_scan(self) -> None:
+        """Measure afresh if the result's reference has been given other ids."""
+        was = self.sheet.case.source.normal_scan if self.sheet else None
+        if was and any(s.id == was.id and s.subject != was.subject for s in self._session.scans):
+            self._followed = None
+            self._follow()
 
     def _measure(self) -> None:
         shown, earlier, threshold = self._followed, self.sheet, self.threshold

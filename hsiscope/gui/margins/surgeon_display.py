@@ -93,8 +93,8 @@ class SurgeonDisplay(QWidget):
         gone = before - self._filed
 
         def is_refiled(sheet: Sheet | None) -> bool:
-            scan = sheet.case.source.scan if sheet else None
-            return scan is not None and (scan.path, scan.subject) in gone
+            scans = sheet.case.source.scans if sheet else []
+            return any((scan.path, scan.subject) in gone for scan in scans)
 
         if is_refiled(self._latest):
             self._latest = None

@@ -8,6 +8,7 @@ from typing import Any
 
 from hsiscope.core.errors import InputError, StudyError
 from hsiscope.core.labels import LabelImage
+from hsiscope.core.prediction import UNFILED
 from hsiscope.core.progress import Progress, silent
 from hsiscope.formats.capture import captured_references
 from hsiscope.formats.files import checksum, plain_stem, writing
@@ -15,6 +16,7 @@ from hsiscope.formats.ome_tiff import write_raw_ome_tiff
 from hsiscope.formats.readers import main_file
 from hsiscope.formats.source import Source
 from hsiscope.study.entries import MAX_ID_CHARACTERS, ScanEntry, Subject
+from hsiscope.study.normal_filing import with_normal_checked
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.opening import OpenOptions
 from hsiscope.workflows.files.viewing import load_for_viewing, require_fits
@@ -85,8 +87,10 @@ def import_cube(
     # The verdict goes first, so that no prediction is ever on record without it.
     if shown.quality:
         study.add_quality(scan_id, shown.quality)
-    if shown.prediction:
-        study.add_prediction(scan_id, shown.prediction)
+    if prediction := shown.prediction:
+        if shown.scan and (origin := Study.holding(path)):
+            prediction = with_normal_checked(prediction, origin, shown.scan)
+        study.add_prediction(scan_id, replace(prediction, normal_scan=UNFILED))
     if carried := shown.exported_notes.get("margin_notes"):
         _keep_margin_notes(study, study.scan(scan_id), carried, shown.exported_correction)
     if labels:

@@ -100,7 +100,7 @@ def annotations_of(shown: Shown, identified: bool) -> Annotations:
         "margins": exportable_margins(shown),
         "margin_notes": notes_to_json(kept),
     }
-    return Annotations(layers, shown.prediction, notes)
+    return Annotations(layers, source.prediction, notes)
 
 
 def suggested_name(shown: Shown) -> str:

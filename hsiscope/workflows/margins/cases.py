@@ -204,10 +204,10 @@ def _why_no_verdict(source: Source, notes: MarginNotes) -> str | None:
             return f"{what} was not validated on other patients, so it gives no verdict on tumor."
         if _validated_auc(prediction) < _LEAST_AUC:
             return "The model did little better than chance on other patients. Train on more."
-        if source.has_anothers_normal:
+        if prediction.has_anothers_normal:
             return (
-                "It was compared with the normal tissue of the patient that it was filed under "
-                "before. Assess it again in Review."
+                "A scan has been moved, so the normal tissue that this one was compared with may "
+                "be another patient's. Assess it again in Review."
             )
         if sites[0] and sites[1] and not same_name(sites[0], sites[1]):
             return "The model is for another site than this specimen's, so it gives no verdict."

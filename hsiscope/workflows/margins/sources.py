@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 
 from hsiscope.core.errors import InputError
@@ -13,7 +12,8 @@ from hsiscope.formats.annotations import ANNOTATED_SUFFIXES, read_annotations
 from hsiscope.formats.label_image import read_label_notes, read_labels_and_info
 from hsiscope.formats.prediction_files import prediction_paths, read_prediction
 from hsiscope.spectra.quality import Quality
-from hsiscope.study.entries import ScanEntry, id_key
+from hsiscope.study.entries import ScanEntry
+from hsiscope.study.normal_filing import normal_scan_of, with_normal_checked
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.carried_notes import notes_from_json
 from hsiscope.workflows.files.opening import OpenOptions, open_file
@@ -34,6 +34,7 @@ class Source:
     labels: LabelImage | None = None
     study: Study | None = None
     scan: ScanEntry | None = None
+    normal_scan: ScanEntry | None = None
     quality: Quality | None = None
     is_complete: bool = True
     #: The notes that came in an export, which has no study to keep them.
@@ -43,17 +44,10 @@ class Source:
     def title(self) -> str:
         return self.scan.subject.describe() if self.scan else self.path.name
 
-    @cached_property
-    def has_anothers_normal(self) -> bool:
-        """Whether it was assessed against a patient's own normal, and then moved to another."""
-        if not (self.prediction and self.prediction.own_normal and self.study and self.scan):
-            return False
-        sql = """SELECT json_extract(details, '$.was.patient') FROM audit
-            WHERE scan = ?1 AND kind = 'scan_moved' AND number > (
-                SELECT max(number) FROM audit WHERE scan = ?1 AND kind = 'prediction_saved'
-            ) ORDER BY number LIMIT 1"""
-        moves = self.study.journal.query(sql, self.scan.id)
-        return any(id_key(was) != id_key(self.scan.subject.patient) for (was,) in moves)
+    @property
+    def scans(self) -> list[ScanEntry]:
+        """Its own and its reference's, as they were filed when it was checked."""
+        return [each for each in (self.scan, self.normal_scan) if each]
 
     def notes(self) -> MarginNotes:
         return load_notes(self.study, self.scan) if self.study and self.scan else self.carried_notes
@@ -61,17 +55,20 @@ class Source:
 
 def source_of(shown: Shown) -> Source:
     """A calibrated cube whose quality is not on record yet is judged here."""
-    info, scan = shown.opened.cube.info, shown.scan
-    quality = (
-        (shown.judged() or _quality_in(shown.prediction)) if shown.prediction else shown.quality
-    )
+    info, scan, prediction = shown.opened.cube.info, shown.scan, shown.prediction
+    quality = (shown.judged() or _quality_in(prediction)) if prediction else shown.quality
+    study, normal_scan = Study.holding(shown.path) if scan else None, None
+    if prediction and study and scan:
+        normal_scan = normal_scan_of(prediction, study)
+        prediction = with_normal_checked(prediction, study, scan)
     return Source(
         shown.path,
         info.pixel_size_um,
-        info.simulated or bool(shown.prediction and shown.prediction.simulated),
-        shown.prediction,
-        study=Study.holding(shown.path) if scan else None,
+        info.simulated or bool(prediction and prediction.simulated),
+        prediction,
+        study=study,
         scan=scan,
+        normal_scan=normal_scan,
         quality=quality,
         is_complete=info.complete,
         carried_notes=notes_from_json(
@@ -95,8 +92,8 @@ def source_of_file(path: Path, classes: Classes | None, pixel_size_um: float | N
     else:
         source = _read_label_file(path, classes, pixel_size_um)
         # A study keeps each scan's labels and results in a folder named after it.
-        scans = [*study.scans(), *study.scans(trashed=True)] if study else []
-        if scan := next((each for each in scans if each.id == path.resolve().parent.name), None):
+        if study and (scan := study.find_scan(path.resolve().parent.name)):
+            scan = replace(scan, prediction=path.resolve()) if source.prediction else scan
             options = OpenOptions(pixel_size_um=source.pixel_size_um)
             shown = Shown(
                 open_file(scan.path, options), options, scan, prediction=source.prediction

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from hsiscope.core.cube import Cube
 from hsiscope.core.errors import ModelError
-from hsiscope.core.prediction import Prediction
+from hsiscope.core.prediction import UNFILED, Prediction
 from hsiscope.core.progress import Progress, silent
 from hsiscope.core.stream import Sink, feed_band
 from hsiscope.formats.files import plain_stem, release_pages, require_new
@@ -137,6 +137,7 @@ def predict_files(
     reference = None
     if normal:
         reference = reference_from_scan(predictor, normal, _patient_of(cubes), None, options)
+        reference = replace(reference, scan_id=UNFILED)  # no id goes to a cluster
     qualities: list[Quality | None] = []
 
     def jobs() -> Iterator[tuple[Cube, NormalReference | None]]:
