@@ -188,9 +188,10 @@ def export_labels(
 
     shown = load_for_viewing(scan)
     study, entry = study_of(shown)
-    if shown.labels is None:
+    revision = study.revision_in_force(entry.id)
+    if shown.labels is None or revision is None:
         raise InputError(f"{entry.subject.describe()} has no labels yet.")
-    source, info = study.label_revisions(entry.id)[-1].source, shown.opened.cube.info
+    source, info = revision.source, shown.opened.cube.info
     annotations.export_labels(shown.labels, out, source, info, overwrite=overwrite)
     report(as_json, {"out": out, "source": source}, f"Wrote {out}.")
 

@@ -56,7 +56,8 @@ STANDARD_CLASSES: Classes = (
 class LabelImage:
     """`codes` is uint8 (row, col), with 0 where unlabelled; `classes` names every other code.
 
-    `by_model` marks labels from a file that says a model made them, wholly or in part.
+    `by_model` says that a model made them, wholly or in part. Every file carries it, and it stays
+    through every edit, so change labels with `dataclasses.replace`.
     """
 
     codes: NDArray[np.uint8]

@@ -1,7 +1,7 @@
 """What a model made of a cube."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
 from typing import Any, Self
 
@@ -65,6 +65,10 @@ class Prediction:
     scan_quality: dict[str, Any] | None = None
     normal_scan: str | None = None
     has_anothers_normal: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.labels.by_model:
+            object.__setattr__(self, "labels", replace(self.labels, by_model=True))
 
     @classmethod
     def from_facts(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hsiscope.core.labels import LabelImage, classes_from_json, classes_to_json
 from hsiscope.core.prediction import Prediction
 from hsiscope.formats.files import reading
+from hsiscope.formats.label_origin import BY_MODEL, is_layer_by_model
 from hsiscope.formats.matlab import read_matlab_images
 from hsiscope.formats.ome_tiff import read_ome_images
 from hsiscope.formats.tiff_stack import SUFFIXES
@@ -41,15 +42,10 @@ class Annotations:
     def to_json(self) -> dict[str, Any]:
         return {
             "layers": {name: classes_to_json(each.classes) for name, each in self.layers.items()},
-            "by_model": [name for name, each in self.layers.items() if each.by_model],
+            BY_MODEL: [name for name, each in self.layers.items() if each.by_model],
             "prediction": self.prediction and self.prediction.facts(),
             "notes": self.notes,
         }
-
-
-def is_by_model(layer: str, own: Mapping[str, Any]) -> bool:
-    """Whether an export with this metadata holds a model's work in the layer."""
-    return layer in own.get("layers", ()) and layer in ("prediction", *own.get("by_model", ()))
 
 
 def read_annotations(path: Path) -> Annotations:
@@ -60,7 +56,7 @@ def read_annotations(path: Path) -> Annotations:
             name: LabelImage(
                 np.ascontiguousarray(images[name]),
                 classes_from_json(classes),
-                is_by_model(name, own),
+                is_layer_by_model(name, own),
             )
             for name, classes in own.get("layers", {}).items()
         }

@@ -156,14 +156,14 @@ def write_envi(
             data.write_bytes(labels.codes.tobytes())
         drafts[-2].touch()
         write_planes(cube, drafts[-2], 0, progress)
-        own_fields = [_classification_fields(name, each) for name, each in layers.items()]
+        own_fields = map(_classification_fields, layers.values())
         for fields, header in zip([*own_fields, cube_fields], drafts[1::2], strict=True):
             header.write_text(header_text({**common, **fields}), encoding="utf-8")
     for path in stale:
         path.unlink(missing_ok=True)
 
 
-def _classification_fields(layer: str, labels: LabelImage) -> dict[str, object]:
+def _classification_fields(labels: LabelImage) -> dict[str, object]:
     # ENVI numbers classes by their place in these lists, so unused codes need entries too.
     by_code = {each.code: each for each in labels.classes}
     slots = [by_code.get(code) for code in range(max(by_code, default=0) + 1)]
@@ -175,7 +175,7 @@ def _classification_fields(layer: str, labels: LabelImage) -> dict[str, object]:
         "class names": [each.name if each else "Unclassified" for each in slots],
         "class lookup": [level for each in slots for level in (each.colour if each else (0, 0, 0))],
         "hsiscope class roles": [each.role if each else "none" for each in slots],
-        "hsiscope by model": layer == "prediction" or labels.by_model,
+        "hsiscope by model": labels.by_model,
     }
 
 

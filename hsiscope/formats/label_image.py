@@ -1,7 +1,6 @@
 """Images of class codes: hsiscope's own TIFFs, which name their classes, and foreign ones."""
 
 import json
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -23,8 +22,9 @@ from hsiscope.core.labels import (
     parse_classes,
 )
 from hsiscope.formats import envi, tiff_stack
-from hsiscope.formats.annotations import is_by_model, read_annotations
+from hsiscope.formats.annotations import read_annotations
 from hsiscope.formats.files import reading, require_version
+from hsiscope.formats.label_origin import BY_MODEL, is_by_model, is_layer_by_model
 from hsiscope.formats.matlab import read_matlab_labels
 from hsiscope.formats.npy import read_npy
 from hsiscope.formats.own_metadata import amended_info
@@ -34,8 +34,6 @@ from hsiscope.formats.table import to_number
 FORMAT_VERSION = 1
 
 _OPAQUE = 255
-# How a label revision's `source` names a model among its origins.
-_MODEL_ORIGIN = re.compile(r"(^| \+ )(model |quick classifier|corrected prediction)")
 
 
 class _Contents(NamedTuple):
@@ -50,8 +48,7 @@ class _Contents(NamedTuple):
 def write_label_tiff(path: Path, labels: LabelImage, notes: Mapping[str, Any]) -> None:
     """Write codes with their classes, and any `notes`, as JSON in the image description."""
     own = {"version": FORMAT_VERSION, "classes": classes_to_json(labels.classes), **notes}
-    if labels.by_model:
-        own["by_model"] = True
+    own[BY_MODEL] = labels.by_model
     tifffile.imwrite(
         path,
         labels.codes,
@@ -60,6 +57,21 @@ def write_label_tiff(path: Path, labels: LabelImage, notes: Mapping[str, Any]) -
         description=json.dumps({"hsiscope": own}),
         metadata=None,
     )
+
+
+def write_label_png(path: Path, labels: LabelImage, notes: Mapping[str, object]) -> None:
+    """Write codes as the indices of a palette, with their classes and any `notes` as text."""
+    from PIL import Image, PngImagePlugin
+
+    palette, text = np.zeros((MAX_CODE + 1, 3), np.uint8), PngImagePlugin.PngInfo()
+    for each in labels.classes:
+        palette[each.code] = each.colour
+    names = ",".join(f"{each.code}={each.name}:{each.role}" for each in labels.classes)
+    for key, value in {"classes": names, **notes, BY_MODEL: labels.by_model}.items():
+        text.add_text(key, str(value))
+    image = Image.fromarray(labels.codes)
+    image.putpalette(palette.tobytes())
+    image.save(path, "PNG", pnginfo=text)
 
 
 def read_label_notes(path: Path) -> dict[str, Any]:
@@ -106,7 +118,7 @@ def _read_codes(path: Path) -> _Contents:
     if suffix == ".mat":
         array, own = read_matlab_labels(path)
         classes = classes_from_json(own.get("layers", {}).get("labels", ())) or None
-        by_model = is_by_model("labels" if classes else "prediction", own)
+        by_model = is_layer_by_model("labels" if classes else "prediction", own)
         return _Contents(array, classes, amended_info(CubeInfo(), own), by_model)
     if suffix in tiff_stack.SUFFIXES:
         return _read_tiff(path)
@@ -132,7 +144,7 @@ def _read_tiff(path: Path) -> _Contents:
     notes = read_label_notes(path)
     info = amended_info(stack.info, {**notes, **notes.get("prediction", {})})
     classes = classes_from_json(notes.get("classes", ())) or None
-    return _Contents(stack.array, classes, info, _names_a_model(notes))
+    return _Contents(stack.array, classes, info, is_by_model(notes))
 
 
 def _read_png(path: Path) -> _Contents:
@@ -145,12 +157,7 @@ def _read_png(path: Path) -> _Contents:
         classes = parse_classes(notes.get("classes", ""))
     size_um = to_number(notes.get("pixel_size_um", ""))
     info = CubeInfo(pixel_size_um=size_um, simulated=notes.get("simulated") == "True")
-    return _Contents(array, classes, info, classes is not None and _names_a_model(notes))
-
-
-def _names_a_model(notes: Mapping[Any, Any]) -> bool:
-    is_marked = "prediction" in notes or notes.get("by_model") in (True, "True")
-    return is_marked or bool(_MODEL_ORIGIN.search(notes.get("source", "")))
+    return _Contents(array, classes, info, classes is not None and is_by_model(notes))
 
 
 def _checked_codes(array: NDArray[Any]) -> NDArray[np.uint8]:

@@ -28,6 +28,8 @@ class Outlines:
     skipped: int = 0
     #: The classes, if hsiscope wrote the file.
     classes: Classes = ()
+    #: Whether any of them was traced from a model's labels.
+    by_model: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -43,8 +45,8 @@ def area_of(geometry: shapely.Geometry) -> shapely.MultiPolygon:
     return shapely.MultiPolygon([p for p in parts if isinstance(p, shapely.Polygon) and p.area])
 
 
-def keep_areas(drawn: list[Outline], classes: Classes = ()) -> Outlines:
+def keep_areas(drawn: list[Outline], classes: Classes = (), by_model: bool = False) -> Outlines:
     areas = tuple(each for each in drawn if not each.area.is_empty)
     if not areas:
         raise InputError("It outlines no area. Points and lines cannot become labels.")
-    return Outlines(areas, len(drawn) - len(areas), classes)
+    return Outlines(areas, len(drawn) - len(areas), classes, by_model)

@@ -37,7 +37,7 @@ class ClassChoice:
             if new := self._becomes.get(each.name.casefold()):
                 codes[each.code] = new.code
         classes = sorted(set(self._becomes.values()), key=lambda each: each.code)
-        return LabelImage(codes.take(labels.codes), tuple(classes))
+        return LabelImage(codes.take(labels.codes), tuple(classes), labels.by_model)
 
 
 def _parsed(text: str, known: Container[str]) -> Iterator[tuple[str, Sequence[str]]]:

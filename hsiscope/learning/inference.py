@@ -202,7 +202,7 @@ def to_prediction(
     validation = card.normal_validation if result.own_normal else card.validation
     facts = card.model_dump(mode="json", include={"recipe", "site", "training_patients"})
     return Prediction(
-        labels=LabelImage(codes, card.classes),
+        labels=LabelImage(codes, card.classes, by_model=True),
         probabilities=probabilities,
         reasons=reasons,
         threshold=threshold,

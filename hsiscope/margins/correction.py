@@ -39,7 +39,7 @@ def redrawn(labels: LabelImage, tumor: Mask, specimen: Mask, loop: Loop) -> Labe
     is_tumor, was_tumor = np.where(drawn, loop.is_tumor, tumor), np.isin(codes, malignant)
     codes[~is_tumor & (was_tumor | (drawn & (codes == 0)))] = benign[0]
     codes[is_tumor & ~was_tumor] = malignant[0]
-    return LabelImage(codes, labels.classes)
+    return replace(labels, codes=codes)
 
 
 def corrected_map(prediction: Prediction, labels: LabelImage, loops: Sequence[Loop]) -> TissueMap:

@@ -61,7 +61,8 @@ class QuickClassifier:
             share = self._to_pixels(share)
             suggested[share > most] = code
             most = np.maximum(most, share)
-        return LabelImage(np.where(labels.codes, labels.codes, suggested), labels.classes)
+        codes = np.where(labels.codes, labels.codes, suggested)
+        return LabelImage(codes, labels.classes, by_model=True)
 
     def _strokes(self, labels: LabelImage) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
         """Some of the cells that each class touches, with their codes."""

@@ -19,6 +19,7 @@ _WORDING = {
     "scan_trashed": "Put it in the trash",
     "scan_restored": "Took it out of the trash",
     "labels_saved": "Saved labels ({source})",
+    "correction_saved": "Saved a correction of the prediction",
     "note_saved": "Saved a note: {topic}",
     "prediction_saved": "Saved a prediction by the model {model_id}",
     "pseudonyms_given": "Gave pseudonyms",

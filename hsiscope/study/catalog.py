@@ -42,7 +42,7 @@ CREATE TABLE scans (
 );
 CREATE INDEX scans_by_file ON scans (file);
 CREATE INDEX scans_by_patient ON scans (patient_key);
-CREATE TABLE label_revisions (number PRIMARY KEY, at, operator, scan, file, source);
+CREATE TABLE label_revisions (number PRIMARY KEY, at, operator, scan, file, source, is_correction);
 CREATE INDEX label_revisions_by_scan ON label_revisions (scan);
 CREATE TABLE results (number PRIMARY KEY, at, operator, scan, file, model_id, patient_key);
 CREATE TABLE notes (number PRIMARY KEY, at, operator, scan, topic, value);
@@ -85,8 +85,11 @@ _EFFECTS = {
     "scan_trashed": ["UPDATE scans SET trashed = 1 WHERE id = :scan"],
     "scan_restored": ["UPDATE scans SET trashed = 0 WHERE id = :scan"],
     "labels_saved": [
-        "INSERT INTO label_revisions VALUES (:number, :at, :operator, :scan, :file, :source)",
+        "INSERT INTO label_revisions VALUES (:number, :at, :operator, :scan, :file, :source, 0)",
         "UPDATE scans SET labels = CASE WHEN NOT :blank THEN :file END WHERE id = :scan",
+    ],
+    "correction_saved": [
+        "INSERT INTO label_revisions VALUES (:number, :at, :operator, :scan, :file, :source, 1)"
     ],
     "note_saved": ["INSERT INTO notes VALUES (:number, :at, :operator, :scan, :topic, :value)"],
     "prediction_saved": [

@@ -82,12 +82,17 @@ class ScanEntry:
 
 @dataclass(frozen=True)
 class LabelRevision:
-    """One saved state of a scan's labels. `source` says where they came from."""
+    """One saved state of a scan's labels. `source` says where they came from.
+
+    A correction of the prediction is mostly the model's work, so it only joins the history. It
+    becomes the scan's labels if it is restored.
+    """
 
     path: Path
     source: str
     saved_at: datetime
     operator: str
+    is_correction: bool
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,9 @@ from hsiscope.study.entries import LabelRevision, Note, ReferenceEntry, ScanEntr
 from hsiscope.study.folder import folder_holding, is_study, make_study, require_study
 from hsiscope.study.journal import Journal
 
+#: The `source` of a correction.
+CORRECTED = "corrected prediction"
+
 
 class Study:
     """Files are written first and recorded second, so a record never names a missing file.
@@ -98,9 +101,15 @@ class Study:
                 row["source"],
                 datetime.fromisoformat(row["at"]),
                 row["operator"],
+                bool(row["is_correction"]),
             )
             for row in self.journal.query(sql, scan_id)
         ]
+
+    def revision_in_force(self, scan_id: str) -> LabelRevision | None:
+        """The one that holds the scan's labels, even if it is blank."""
+        revisions = reversed(self.label_revisions(scan_id))
+        return next((each for each in revisions if not each.is_correction), None)
 
     def notes(self, scan_id: str, topic: str) -> list[Note]:
         """Every revision on one topic, oldest first."""
@@ -199,11 +208,11 @@ class Study:
 
         `source` goes into exports, so it is the program's own wording and never typed text.
         """
-        path = self._new_layer_path("labels", scan_id)
-        with writing(path) as (draft,):
-            write_label_tiff(draft, labels, {"source": source, "simulated": self.simulated})
-        details = {"scan": scan_id, "file": self.journal.relative(path), "source": source}
-        self.journal.append("labels_saved", {**details, "blank": not labels.codes.any()}, [path])
+        self._add_revision("labels_saved", scan_id, labels, source)
+
+    def add_correction(self, scan_id: str, labels: LabelImage) -> Path:
+        """Save a corrected prediction as a revision that leaves the scan's labels as they are."""
+        return self._add_revision("correction_saved", scan_id, labels, CORRECTED)
 
     def add_prediction(self, scan_id: str, prediction: Prediction) -> None:
         """Save a result. Results are kept apart from labels, and never replace them."""
@@ -220,6 +229,14 @@ class Study:
         """Save a new revision on a topic. `value` is JSON, and carries its own format version."""
         details = {"scan": self.scan(scan_id).id, "topic": topic, "value": value}
         self.journal.append("note_saved", details)
+
+    def _add_revision(self, kind: str, scan_id: str, labels: LabelImage, source: str) -> Path:
+        path = self._new_layer_path("labels", scan_id)
+        with writing(path) as (draft,):
+            write_label_tiff(draft, labels, {"source": source, "simulated": self.simulated})
+        details = {"scan": scan_id, "file": self.journal.relative(path), "source": source}
+        self.journal.append(kind, {**details, "blank": not labels.codes.any()}, [path])
+        return path
 
     def _add_scan(
         self,

@@ -153,7 +153,7 @@ def test_an_export_is_measured_by_its_prediction(phantom_study, tmp_path, name):
     assert run("margin", out)["closest_mm"] == pytest.approx(2.55, abs=0.1)
 
 
-def test_a_correction_is_a_signed_revision_and_the_prediction_stays(phantom_study):
+def test_a_correction_is_a_signed_revision_and_the_prediction_stays(phantom_study, tmp_path):
     scan = phantom_study.scans()[0]
     field = predict_by_hand(phantom_study, scan)
     prediction = phantom_study.scan(scan.id).prediction
@@ -165,21 +165,29 @@ def test_a_correction_is_a_signed_revision_and_the_prediction_stays(phantom_stud
     case = changed(phantom_study, scan, review=review)
     assert (case.margins.closest_mm, case.margins.closest.hour) == (0, 9)
     assert case.review_text.startswith("Outline corrected by A. Name, 20")
-    truth, revision, _ = phantom_study.label_revisions(scan.id)
-    trained_on = read_labels(phantom_study.scan(scan.id).labels)
-    np.testing.assert_array_equal(trained_on.codes, read_labels(truth.path).codes)
-    assert revision.source == "corrected prediction"
+    truth, revision = phantom_study.label_revisions(scan.id)
+    assert phantom_study.scan(scan.id).labels == truth.path
+    assert run("labels", "export", scan.path, tmp_path / "o.png")["source"] == "simulator"
+    assert (revision.source, read_labels(revision.path).by_model) == ("corrected prediction", True)
     np.testing.assert_array_equal(read_labels(revision.path).codes == 1, field.codes == 1)
     assert run("margin", prediction)["status"] == "1-5 mm"
     assert changed(phantom_study, scan, review=None).margins.status == "1-5 mm"
 
 
-def test_a_correction_is_trained_on_only_until_it_is_withdrawn(study):
+def test_a_correction_is_trained_on_only_if_it_is_restored(study):
     scan = add_scan(study)
     corrected = MarginNotes(review=signed(Review(labels=LABELS), "A. Name"))
     save_notes(study, scan, MarginNotes(), corrected)
-    np.testing.assert_array_equal(read_labels(study.scan(scan.id).labels).codes, LABELS.codes)
+    assert study.scan(scan.id).labels is None
+    run("labels", "restore", scan.path, 1)
     save_notes(study, scan, corrected, MarginNotes())
+    np.testing.assert_array_equal(read_labels(study.scan(scan.id).labels).codes, LABELS.codes)
+
+
+def test_a_correction_that_the_first_release_trained_on_can_be_withdrawn(study):
+    scan = add_scan(study)
+    study.add_labels(scan.id, LABELS, "corrected prediction")
+    save_notes(study, scan, MarginNotes(review=Review("A. Name", labels=LABELS)), MarginNotes())
     assert study.scan(scan.id).labels is None
 
 
@@ -220,7 +228,7 @@ def test_the_predicted_figure_never_covers_the_lower_one_on_the_page(right, up):
     case = measure(source_of_prediction(field.prediction(), Path("piece.tif"), 100))
     figure = _Sheet(report_contents(case, None, silent)[0]).figure
     figure.draw_without_rendering()
-    lower, predicted = (each for each in figure.axes[0].texts if each.get_bbox_patch())
+    *_, lower, predicted = figure.axes[0].texts
     assert lower.get_text().endswith("mm?")
     assert not lower.get_window_extent().padded(3).overlaps(predicted.get_window_extent().padded(3))
 

@@ -1,21 +1,27 @@
 """A model's work never passes for plain labels, whichever file it has got into."""
 
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
+from typer.testing import CliRunner
 
 import hsiscope
+from hsiscope.cli.main import app
 from hsiscope.core.cube import CubeInfo
 from hsiscope.core.errors import InputError
-from hsiscope.formats.label_image import read_labels
+from hsiscope.formats.label_image import read_label_notes, read_labels
+from hsiscope.formats.qupath import read_qupath
 from hsiscope.spectra.quality import Quality
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.releasing import export_shown
 from hsiscope.workflows.files.viewing import load_for_viewing
 from hsiscope.workflows.review.annotations import export_labels
+from hsiscope.workflows.review.labelling import LabelHistory, Provenance, fill_unlabelled
 from tests.small_studies import LABELS, add_scan, prediction_from
 
 RELEASED = Path(__file__).parents[1] / "stored_formats" / "v1" / "exports"
@@ -67,14 +73,56 @@ def test_a_prediction_given_as_labels_is_refused_but_a_persons_are_not(scan, tmp
     assert margin(tmp_path / f"drawn-{name}")["outline"] == "labelled"
 
 
-@pytest.mark.parametrize("source", ["drawn + model 0123; last edit: brush", "quick classifier"])
-def test_labels_that_a_model_filled_in_are_refused(scan, tmp_path, source):
-    study = Study.holding(scan.path)
-    study.add_labels(scan.id, LABELS, source)
-    require_refused(saved := study.scan(scan.id).labels)
-    for name in ("o.tif", "o.png"):
-        export_labels(read_labels(saved), tmp_path / name, "imported", CubeInfo())
-        require_refused(tmp_path / name)
+def reimported(scan, path):
+    CliRunner().invoke(app, ["labels", "import", str(scan.path), str(path), "--overwrite"])
+    newest = Study.holding(scan.path).label_revisions(scan.id)[-1]
+    assert newest.source == "imported"
+    return newest.path
+
+
+@pytest.mark.parametrize("name", ["o.tif", "o.png", "o.geojson"])
+def test_labels_that_a_model_filled_in_are_refused_after_a_round_trip(scan, tmp_path, name):
+    filled = fill_unlabelled(LABELS, PREDICTION.labels)
+    export_labels(filled, tmp_path / name, "drawn", CubeInfo())
+    require_refused(reimported(scan, tmp_path / name))
+    export_labels(LABELS, tmp_path / name, "drawn", CubeInfo(), overwrite=True)
+    assert margin(reimported(scan, tmp_path / name))["outline"] == "labelled"
+
+
+def test_one_of_a_models_outlines_is_known_without_the_files_own_member(scan, tmp_path):
+    export_labels(PREDICTION.labels, path := tmp_path / "o.geojson", "drawn", CubeInfo())
+    path.write_text(json.dumps(json.loads(path.read_text())["features"][-1:]))
+    require_refused(reimported(scan, path))
+
+
+@pytest.mark.parametrize(
+    ("source", "by_model"),
+    [
+        ("drawn + model 0123; last edit: brush", True),
+        ("quick classifier", True),
+        ("corrected prediction", True),
+        ("drawn + imported", False),
+    ],
+)
+def test_the_first_release_told_a_models_labels_by_their_source(tmp_path, source, by_model):
+    document = json.loads((RELEASED / "labels.geojson").read_text())
+    document["hsiscope"]["source"] = source
+    (tmp_path / "o.geojson").write_text(json.dumps(document))
+    assert read_qupath(tmp_path / "o.geojson").by_model == by_model
+    notes = {"hsiscope": read_label_notes(RELEASED / "labels.tif") | {"source": source}}
+    tifffile.imwrite(tmp_path / "o.tif", LABELS.codes, description=json.dumps(notes), metadata=None)
+    assert read_labels(tmp_path / "o.tif").by_model == by_model
+
+
+def test_undo_takes_back_a_models_part_and_redo_brings_it_again():
+    history = LabelHistory(LABELS, Provenance())
+    history.change(fill_unlabelled(LABELS, PREDICTION.labels), Provenance())
+    history.undo()
+    assert not history.labels.by_model
+    history.redo()
+    assert history.labels.by_model
+    whole = replace(PREDICTION.labels, by_model=False)
+    assert not fill_unlabelled(whole, PREDICTION.labels).by_model
 
 
 def test_a_result_is_measured_only_in_the_study_that_knows_its_scan(scan, tmp_path):

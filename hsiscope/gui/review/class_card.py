@@ -1,6 +1,7 @@
 """The classes to label with."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -70,16 +71,17 @@ class ClassCard(Card):
             if kept and kept is self._editor.open:
                 others = [each for each in self._classes if each.code != made.code]
                 classes = tuple(sorted([*others, made], key=lambda each: each.code))
-                self._save(LabelImage(kept.history.labels.codes, classes))
+                self._save(replace(kept.history.labels, classes=classes))
                 self._choose(classes.index(made))
 
         ClassDialog(self, self._classes, existing, apply).open()
 
     def _remove(self) -> None:
         if (kept := self._editor.open) and (gone := self.chosen):
-            codes = kept.history.labels.codes
+            labels = kept.history.labels
+            codes = np.where(labels.codes == gone.code, UNLABELLED, labels.codes)
             classes = tuple(each for each in self._classes if each != gone)
-            self._save(LabelImage(np.where(codes == gone.code, UNLABELLED, codes), classes))
+            self._save(replace(labels, codes=codes, classes=classes))
 
     def _save(self, labels: LabelImage) -> None:
         if kept := self._editor.open:

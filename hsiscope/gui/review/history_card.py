@@ -46,8 +46,14 @@ class HistoryCard(Card):
     def viewed_number(self) -> int:
         return self.list.count() - self.list.currentRow()
 
+    @property
+    def _row_in_force(self) -> int:
+        """The newest that is not a correction of the prediction, or -1."""
+        revisions = self._editor.open.revisions if self._editor.open else []
+        return next((i for i, each in enumerate(revisions[::-1]) if not each.is_correction), -1)
+
     def view_newest(self) -> None:
-        self.list.setCurrentRow(0)
+        self.list.setCurrentRow(self._row_in_force)
         self._refresh()
 
     def _refresh(self) -> None:
@@ -63,7 +69,7 @@ class HistoryCard(Card):
                 0, f"{number}   {when} · {made.edit or each.source} · {each.operator}"
             )
         if not self.viewed and not self._lane.is_busy:
-            self.list.setCurrentRow(0)
+            self.list.setCurrentRow(self._row_in_force)
         self.restore_button.setVisible(self.viewed is not None)
         self.retry_button.setVisible(self._editor.has_unsaved)
         self.export_button.setEnabled(bool(revisions))
@@ -79,7 +85,7 @@ class HistoryCard(Card):
     def _view(self, index: int) -> None:
         kept, number = self._editor.open, self.viewed_number
         self._lane.cancel()
-        if kept and index > 0:
+        if kept and index not in (-1, self._row_in_force):
             self._lane.run(lambda _: restore_labels(kept.study, kept.scan_id, number), self._show)
         elif self.viewed:
             self._show(None)

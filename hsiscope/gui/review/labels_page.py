@@ -1,5 +1,6 @@
 """Labelling by hand, with help from the spectra."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QCheckBox, QSlider, QVBoxLayout, QWidget
 
-from hsiscope.core.labels import UNLABELLED, LabelClass, LabelImage
+from hsiscope.core.labels import UNLABELLED, LabelClass
 from hsiscope.gui.review.class_card import ClassCard
 from hsiscope.gui.review.editor import LabelEditor
 from hsiscope.gui.review.history_card import HistoryCard
@@ -175,6 +176,6 @@ class LabelsPage(Page):
             mask = mask & (labels.codes == UNLABELLED)
         codes = np.where(mask, chosen.code if chosen else UNLABELLED, labels.codes)
         provenance = kept.history.provenance.after(tool, DRAWN if chosen else "")
-        self.editor.change(LabelImage(codes, labels.classes), provenance)
+        self.editor.change(replace(labels, codes=codes), provenance)
         if self.is_active:
             self.viewer.layers.show_labels()

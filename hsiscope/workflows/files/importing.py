@@ -90,7 +90,8 @@ def import_cube(
     if prediction := shown.prediction:
         if shown.scan and (origin := Study.holding(path)):
             prediction = with_normal_checked(prediction, origin, shown.scan)
-        study.add_prediction(scan_id, replace(prediction, normal_scan=UNFILED))
+        normal_scan = UNFILED if prediction.own_normal else None
+        study.add_prediction(scan_id, replace(prediction, normal_scan=normal_scan))
     if carried := shown.exported_notes.get("margin_notes"):
         _keep_margin_notes(study, study.scan(scan_id), carried, shown.exported_correction)
     if labels:

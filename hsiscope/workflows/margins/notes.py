@@ -15,11 +15,12 @@ from hsiscope.margins.orientation import Orientation, SpecimenDetails
 from hsiscope.margins.scheme import DEFAULT_SCHEME, Scheme, read_scheme, write_scheme
 from hsiscope.study.entries import Note, ScanEntry, Subject
 from hsiscope.study.specimen_notes import SPECIMEN_TOPIC, specimen_note
-from hsiscope.study.study import Study
+from hsiscope.study.study import CORRECTED, Study
 
 FORMAT_VERSION = 1
-_CORRECTED, _WITHDRAWN = "corrected prediction", "correction withdrawn"
 SCHEME_FILE = "margin-scheme.toml"
+
+_WITHDRAWN = "correction withdrawn"
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,15 +107,10 @@ class _StoredReview(BaseModel):
 def _save_review(study: Study, scan: ScanEntry, review: Review | None) -> None:
     """None withdraws the last one, which stays in the study's history."""
     stored = _StoredReview.model_validate(review or {}, from_attributes=True)
-    in_force = study.label_revisions(scan.id)[-1] if study.scan(scan.id).labels else None
     if review and review.labels:
-        # A source goes into label exports, so the pathologist's name stays out of it.
-        study.add_labels(scan.id, review.labels, _CORRECTED)
-        stored.labels_file = study.label_revisions(scan.id)[-1].path.name
-        # It is mostly the model's own work, so it never displaces other labels from training.
-        if in_force and in_force.source != _CORRECTED:
-            study.add_labels(scan.id, read_labels(in_force.path), in_force.source)
-    elif in_force and in_force.source == _CORRECTED:  # withdrawn, so not to be trained on
+        stored.labels_file = study.add_correction(scan.id, review.labels).name
+    # Release 0.1.0 made a correction the labels of a scan that had none. This one supersedes it.
+    if (in_force := study.revision_in_force(scan.id)) and in_force.source == CORRECTED:
         labels = read_labels(in_force.path)
         study.add_labels(scan.id, LabelImage(labels.codes * 0, labels.classes), _WITHDRAWN)
     _add(study, scan, "outline review", stored)

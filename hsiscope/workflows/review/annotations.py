@@ -4,13 +4,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, PngImagePlugin
 
 from hsiscope.core.cube import CubeInfo
 from hsiscope.core.errors import InputError
-from hsiscope.core.labels import MAX_CODE, UNLABELLED, Classes, LabelImage
+from hsiscope.core.labels import UNLABELLED, Classes, LabelImage
 from hsiscope.formats.files import writing
-from hsiscope.formats.label_image import write_label_tiff
+from hsiscope.formats.label_image import write_label_png, write_label_tiff
 from hsiscope.formats.outlines import Outlines
 from hsiscope.formats.qupath import write_qupath
 from hsiscope.histology.outlining import GEOJSON_SUFFIXES, overhangs, paint_outlines, trace
@@ -68,7 +67,7 @@ def labels_from_outlines(
     classes, codes = map_classes(outlines, classes, given)
     canvas = np.zeros(shape, np.uint8)
     paint_outlines(canvas, outlines, codes)
-    return LabelImage(canvas, classes)
+    return LabelImage(canvas, classes, outlines.by_model)
 
 
 def export_labels(
@@ -77,26 +76,14 @@ def export_labels(
     """Write QuPath GeoJSON, a TIFF or a palette PNG, as the name's ending says."""
     suffix = path.suffix.lower()
     notes = {"source": source, "simulated": info.simulated, "pixel_size_um": info.pixel_size_um}
-    notes["by_model"] = labels.by_model
     if suffix not in (*GEOJSON_SUFFIXES, ".tif", ".tiff", ".png"):
         raise InputError(f"Cannot tell a format from {path.name}. Use .geojson, .tif or .png.")
     require_outside_studies([path])
     with writing(path, overwrite=overwrite) as (draft,):
         if suffix in GEOJSON_SUFFIXES:
-            write_qupath(draft, {c: trace(labels.codes == c.code) for c in labels.classes}, notes)
+            areas = {each: trace(labels.codes == each.code) for each in labels.classes}
+            write_qupath(draft, areas, notes, labels.by_model)
         elif suffix == ".png":
-            _write_png(draft, labels, notes)
+            write_label_png(draft, labels, notes)
         else:
             write_label_tiff(draft, labels, notes)
-
-
-def _write_png(path: Path, labels: LabelImage, notes: Mapping[str, object]) -> None:
-    palette, text = np.zeros((MAX_CODE + 1, 3), np.uint8), PngImagePlugin.PngInfo()
-    for each in labels.classes:
-        palette[each.code] = each.colour
-    names = ",".join(f"{each.code}={each.name}:{each.role}" for each in labels.classes)
-    for key, value in {"classes": names, **notes}.items():
-        text.add_text(key, str(value))
-    image = Image.fromarray(labels.codes)
-    image.putpalette(palette.tobytes())
-    image.save(path, "PNG", pnginfo=text)

@@ -24,8 +24,7 @@ _JOIN, _LAST_EDIT = " + ", "; last edit: "
 
 @dataclass(frozen=True)
 class Provenance:
-    """Everything that has gone into some labels. Touching up a model's labels with a brush must
-    not make them pass for a person's, so origins add up."""
+    """Everything that has gone into some labels, in words for their history. Origins add up."""
 
     origins: tuple[str, ...] = ()
     edit: str = ""
@@ -46,6 +45,7 @@ class Provenance:
 class _Step:
     packed_codes: bytes
     classes: Classes
+    by_model: bool
     provenance: Provenance
 
 
@@ -69,7 +69,7 @@ class LabelHistory:
     def change(self, labels: LabelImage, provenance: Provenance) -> None:
         self._at += 1
         packed = zlib.compress(labels.codes.tobytes(), 1)
-        self._steps[self._at :] = [_Step(packed, labels.classes, provenance)]
+        self._steps[self._at :] = [_Step(packed, labels.classes, labels.by_model, provenance)]
         self.labels, self.provenance = labels, provenance
 
     def undo(self) -> None:
@@ -81,7 +81,9 @@ class LabelHistory:
     def _go_to(self, at: int, edit: str) -> None:
         self._at, step = at, self._steps[at]
         codes = np.frombuffer(zlib.decompress(step.packed_codes), np.uint8)
-        self.labels = LabelImage(codes.reshape(self.labels.codes.shape), step.classes)
+        self.labels = LabelImage(
+            codes.reshape(self.labels.codes.shape), step.classes, step.by_model
+        )
         self.provenance = step.provenance.after(edit)
 
 
@@ -113,7 +115,7 @@ def latest_labels(
     study: Study, scan_id: str, shape: tuple[int, ...]
 ) -> tuple[LabelImage, Provenance]:
     """A scan with none yet starts blank, with the classes of the newest labelled scan."""
-    for revision in study.label_revisions(scan_id)[-1:]:
+    if revision := study.revision_in_force(scan_id):
         return read_labels(revision.path), Provenance.parse(revision.source)
     others = [scan.labels for scan in study.scans() if scan.labels]
     classes = read_labels(others[-1]).classes if others else STANDARD_CLASSES
@@ -130,7 +132,8 @@ def restore_labels(study: Study, scan_id: str, number: int) -> tuple[LabelImage,
 
 
 def are_same(first: LabelImage, second: LabelImage) -> bool:
-    return first.classes == second.classes and np.array_equal(first.codes, second.codes)
+    is_alike = (first.classes, first.by_model) == (second.classes, second.by_model)
+    return is_alike and np.array_equal(first.codes, second.codes)
 
 
 def with_class(classes: Classes, name: str, role: Role | None = None) -> tuple[Classes, int]:
@@ -155,4 +158,6 @@ def fill_unlabelled(labels: LabelImage, offered: LabelImage) -> LabelImage:
     classes, codes = labels.classes, np.zeros(MAX_CODE + 1, np.uint8)
     for each in offered.classes:
         classes, codes[each.code] = with_class(classes, each.name, each.role)
-    return LabelImage(np.where(labels.codes, labels.codes, codes[offered.codes]), classes)
+    filled = np.where(labels.codes, labels.codes, codes[offered.codes])
+    adds_a_models = offered.by_model and not np.array_equal(filled, labels.codes)
+    return LabelImage(filled, classes, labels.by_model or adds_a_models)

@@ -157,7 +157,8 @@ class Alignment:
         }
         error = "not measured" if error_mm is None else f"{error_mm:.2f} mm"
         origin = f"histology (error {error}, band {band_mm:.2f} mm)"
-        return Transfer(LabelImage(codes, classes), Provenance((origin,)), note)
+        labels = LabelImage(codes, classes, match.outlines.by_model)
+        return Transfer(labels, Provenance((origin,)), note)
 
 
 def outlines_on_slide(
