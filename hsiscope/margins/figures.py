@@ -23,6 +23,7 @@ def margins_to_json(margins: Margins, *, with_names: bool) -> dict[str, Any]:
         "closest_mm": margins.closest_mm,
         "lower_mm": margins.lower_mm,
         "status": margins.status,
+        "indeterminate_because": margins.cause,
         "category": margins.category,
         "scheme": margins.scheme.model_dump(exclude=None if with_names else {"name"}),
         "why_not_assessed": margins.why_not_assessed or None,

@@ -7,7 +7,7 @@ from hsiscope.margins.edge_names import EdgeNames, name_edges
 from hsiscope.margins.findings import RULES, Rules, find_doubt, find_tumor
 from hsiscope.margins.orientation import Orientation
 from hsiscope.margins.outline import Outline, Points
-from hsiscope.margins.result import Approach, Finding, Margins, Perimeter, PieceMargin
+from hsiscope.margins.result import Approach, Cause, Finding, Margins, Perimeter, PieceMargin
 from hsiscope.margins.scheme import DEFAULT_SCHEME, Scheme
 from hsiscope.margins.tissue_map import Mask, TissueMap
 
@@ -108,6 +108,13 @@ def measure_margins(
         sure.approach(edges.is_surgical, edges),
         possible.approach(could_be_edge, edges),
     )
+    finding, cause = _finding(closest, lower, bool(doubt_inside.any()), scheme), None
+    if lower and finding is Finding.INDETERMINATE:
+        cause = Cause.FRAME if outline.on_frame[lower.index] else Cause.DOUBTFUL
+        if cause is Cause.DOUBTFUL and unassessed_mm2:
+            seen = _Reach(outline, doubt & tissue_map.tissue).approach(could_be_edge, edges)
+            if _finding(closest, seen, False, scheme) is not finding:
+                cause = Cause.UNASSESSED
     tumor_px = np.bincount(outline.pieces[tumor], minlength=len(outline.areas_mm2))
     pieces = [
         PieceMargin(
@@ -134,10 +141,11 @@ def measure_margins(
         "A class that is neither benign nor malignant is doubtful.": tissue_map.uncertain.any(),
     }
     return Margins(
-        _finding(closest, lower, bool(doubt_inside.any()), scheme),
+        finding,
         scheme,
         closest=closest,
         lower=lower,
+        cause=cause,
         pieces=tuple(pieces),
         tumor_area_mm2=float(tumor_px.sum() * pixel_mm2),
         unassessed_mm2=unassessed_mm2,

@@ -21,6 +21,14 @@ class Finding(StrEnum):
     NOT_ASSESSED = "not assessed"
 
 
+class Cause(StrEnum):
+    """Of an indeterminate result. `UNASSESSED` only where the assessed tissue would settle it."""
+
+    FRAME = "frame"
+    UNASSESSED = "unassessed"
+    DOUBTFUL = "doubtful"
+
+
 @dataclass(frozen=True)
 class Approach:
     """Where something comes closest to an edge.
@@ -97,6 +105,7 @@ class Margins:
     why_not_assessed: str = ""
     closest: Approach | None = None
     lower: Approach | None = None
+    cause: Cause | None = None
     pieces: tuple[PieceMargin, ...] = ()
     tumor_area_mm2: float | None = None
     unassessed_mm2: dict[str, float] = field(default_factory=dict)

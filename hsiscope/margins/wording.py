@@ -3,13 +3,19 @@
 import math
 
 from hsiscope.margins.orientation import SpecimenDetails
-from hsiscope.margins.result import Approach, Finding, Margins
+from hsiscope.margins.result import Approach, Cause, Finding, Margins
 from hsiscope.margins.scheme import rounded_down_mm
 
 SCOPE = (
     "Predicted distances lie in the plane of the scanned face, on fresh excised tissue, with no "
     "correction for shrinkage. They say nothing of depth or of other faces."
 )
+
+_CONDITIONS = {
+    Cause.FRAME: "the tissue ends just outside the frame",
+    Cause.UNASSESSED: "unassessed tissue is tumor. Blot any blood or glare there, and scan again",
+    Cause.DOUBTFUL: "doubtful or unassessed tissue is tumor",
+}
 
 
 def millimetres(distance_mm: float | None) -> str:
@@ -65,23 +71,18 @@ def place_lines(margins: Margins, details: SpecimenDetails) -> list[str]:
 
 def explanation(margins: Margins, details: SpecimenDetails) -> str:
     """The sentence that goes with the headline."""
-    closest, lower, perimeter = margins.closest, margins.lower, margins.perimeter
-    if lower is None or perimeter is None:
+    closest, lower = margins.closest, margins.lower
+    if lower is None:
         return {
             Finding.NO_TUMOR: "None was predicted on the tissue seen in this view.",
             Finding.NO_SURGICAL_EDGE: "Every edge near possible tumor is marked as not surgical.",
             Finding.NO_TISSUE: "Only background was found in the frame.",
         }.get(margins.finding, margins.why_not_assessed)
-    if margins.finding is Finding.MEASURED:
+    if margins.cause is None:
         least = millimetres(lower.distance_mm)
         is_less = least != millimetres(margins.closest_mm)
         sentence = f"Predicted distance {margins.status}" + f"; it could be {least}" * is_less
         return f"{sentence}.{_elsewhere(margins)}"
-    cause = (
-        "the tissue ends just outside the frame"
-        if perimeter.outline.on_frame[lower.index]
-        else "doubtful or unassessed tissue is tumor"
-    )
     if closest and place(closest, details) == place(lower, details):
         opening = f"Indeterminate: predicted {millimetres(closest.distance_mm)}, but"
     elif closest:
@@ -90,7 +91,7 @@ def explanation(margins: Margins, details: SpecimenDetails) -> str:
         opening = "Tumor is predicted, with no surgical edge in view. It could be"
     else:
         opening = "No confident tumor is predicted, but it could be"
-    return f"{opening} {_placed(lower, details)} if {cause}."
+    return f"{opening} {_placed(lower, details)} if {_CONDITIONS[margins.cause]}."
 
 
 def _area(area_mm2: float) -> str:

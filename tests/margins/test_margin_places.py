@@ -1,5 +1,6 @@
 import pytest
 
+from hsiscope.margins.figures import margins_to_json
 from hsiscope.margins.orientation import EdgeMark, Marker, Orientation, SpecimenDetails
 from hsiscope.margins.wording import distance_rows, explanation, headline, place_lines
 from tests.margins.margin_shapes import NORMAL, TUMOR, UNASSESSED, Field
@@ -56,7 +57,23 @@ def test_an_indeterminate_result_is_a_range_with_its_cause():
         "Predicted 6.0 mm: 12 o'clock in the picture",
     ]
     assert "predicted 6.0 mm (12 o'clock in the picture)" in explanation(margins, details)
-    assert "0.5 mm (9 o'clock in the picture) if doubtful" in explanation(margins, details)
+    assert "0.5 mm (9 o'clock in the picture) if unassessed" in explanation(margins, details)
+
+
+@pytest.mark.parametrize(
+    ("draw", "cause"),
+    [
+        (lambda field: field.disc(UNASSESSED, 1.5, -8), "unassessed"),
+        (lambda field: field.disc(NORMAL, 1.5, -8, malignancy=0.4), "doubtful"),
+        (lambda f: f.disc(UNASSESSED, 1.5, -8).disc(NORMAL, 1, 6, malignancy=0.4), "doubtful"),
+        (lambda field: field.box(NORMAL, -9, 9, 0, 20).disc(TUMOR, 1, 0, 11), "frame"),
+        (lambda field: field, None),
+    ],
+)
+def test_another_scan_is_advised_only_where_it_could_settle_the_result(draw, cause):
+    margins = draw(Field().disc(NORMAL, 10).disc(TUMOR, 2)).measure(predicted=True)
+    assert margins_to_json(margins, with_names=False)["indeterminate_because"] == cause
+    assert ("scan again" in explanation(margins, SpecimenDetails())) == (cause == "unassessed")
 
 
 def test_a_speck_never_reads_as_no_area():
