@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from hsiscope.core.labels import STANDARD_CLASSES, LabelImage
 from hsiscope.margins.outline import Indices, Points, bounding_box, trace_loops
-from hsiscope.margins.result import Margins, Perimeter
+from hsiscope.margins.result import Finding, Margins, Perimeter
 from hsiscope.margins.scheme import Scheme
 from hsiscope.margins.tissue_map import Mask, TissueMap
 from hsiscope.spectra.overlay import overlay_rgba
@@ -30,16 +30,18 @@ PROBABILITY_ENDS = ((10, 40, 110, 215), (255, 214, 10, 235))
 _DRAWN_ACROSS_PX = 480
 _MOST_LOOPS = 400
 _SMALLEST_HOLE_CELLS = 80
+_LARGEST_CRUMB_MM2 = 1.0
 
 
 @dataclass(frozen=True)
 class Style:
-    """`width` is relative to the thinnest line."""
+    """`width` is relative to the thinnest line. A line that is no finding is only a guide."""
 
     label: str
     colour: str
     width: float = 1.0
     is_dashed: bool = False
+    is_finding: bool = True
 
 
 TUMOR_STYLE = Style("tumor", TUMOR, 1.6)
@@ -54,7 +56,8 @@ class Strip:
     """The closest piece's edge unrolled clockwise from twelve o'clock.
 
     Attributes:
-        runs: (point, 2) of the way along and the distance, both in mm.
+        runs: (point, 2) of the way along and the distance, both in mm. An indeterminate result
+            has runs for the distance to doubtful tissue too.
         ticks: Hours, and `names` the named stretches, each with its way along.
     """
 
@@ -71,6 +74,7 @@ class Drawing:
     box: tuple[slice, slice] | None = None
     lines: dict[Style, list[Points]] = field(default_factory=dict)
     strip: Strip | None = None
+    has_hatching: bool = False
 
     @property
     def legend(self) -> list[Style]:
@@ -85,14 +89,16 @@ def draw_margins(margins: Margins, tissue_map: TissueMap | None) -> Drawing:
     perimeter, tumor = margins.perimeter, margins.tumor
     step = max(max(tissue_map.tissue.shape) // _DRAWN_ACROSS_PX, 1)
     lines: dict[Style, list[Points]] = {}
-    strip = None
+    strip, box = None, bounding_box(tissue_map.tissue | tissue_map.unassessed)
     if tumor is not None and tumor.any():
         lines[TUMOR_STYLE] = _loops(tumor, step)
     if perimeter and tumor is not None and margins.doubt is not None:
         if margins.tumor_area_mm2:
             reach_mm = margins.scheme.limits_mm[-1]
-            contour = Style(f"{reach_mm:g} mm from tumor", "#ffffff", is_dashed=True)
-            lines[contour] = _contour(tumor, reach_mm / perimeter.outline.pixel_mm, 2 * step)
+            contour = _contour(tumor, reach_mm / perimeter.outline.pixel_mm, 2 * step)
+            if box and any(_enters(each, box) for each in contour):
+                label = f"{reach_mm:g} mm from tumor"
+                lines[Style(label, "#ffffff", is_dashed=True, is_finding=False)] = contour
         if np.count_nonzero(margins.doubt) > np.count_nonzero(tumor):
             lines[DOUBT_STYLE] = _loops(margins.doubt, step)
         styles, kinds = _edge_styles(perimeter, margins)
@@ -100,8 +106,9 @@ def draw_margins(margins: Margins, tissue_map: TissueMap | None) -> Drawing:
             for kind, run in _runs(np.append(loop, loop[0]), kinds, step):
                 lines.setdefault(styles[kind], []).append(perimeter.outline.points[run])
         if margins.closest:
-            strip = _unroll(perimeter, margins.closest.index, styles, kinds, step)
-    return Drawing(bounding_box(tissue_map.tissue | tissue_map.unassessed), lines, strip)
+            is_doubted = margins.finding is Finding.INDETERMINATE
+            strip = _unroll(perimeter, margins.closest.index, styles, kinds, step, is_doubted)
+    return Drawing(box, lines, strip, bool(tissue_map.unassessed.any()))
 
 
 def category_styles(scheme: Scheme) -> list[Style]:
@@ -132,7 +139,10 @@ def round_length(longest: float) -> float:
 
 
 def _edge_styles(perimeter: Perimeter, margins: Margins) -> tuple[list[Style], Indices]:
-    """The styles, and each point's place among them. The border of the frame is -1."""
+    """The styles, and each point's place among them.
+
+    It is -1, and not drawn, on the border of the frame and round a crumb with nothing suspect.
+    """
     styles = [
         *category_styles(margins.scheme),
         PLAIN_EDGE_STYLE,
@@ -145,6 +155,9 @@ def _edge_styles(perimeter: Perimeter, margins: Margins) -> tuple[list[Style], I
     is_doubted = (kinds == len(starts_mm)) & (perimeter.lower_mm < starts_mm[-1])
     kinds[np.isinf(perimeter.distances_mm)] = styles.index(PLAIN_EDGE_STYLE)
     kinds[is_doubted] = styles.index(DOUBTED_EDGE_STYLE)
+    areas_mm2 = perimeter.outline.areas_mm2
+    is_crumb = areas_mm2 < min(_LARGEST_CRUMB_MM2, areas_mm2.max())
+    kinds[is_crumb[perimeter.outline.piece] & (kinds == styles.index(PLAIN_EDGE_STYLE))] = -1
     kinds[~perimeter.is_surgical] = styles.index(NOT_SURGICAL_STYLE)
     kinds[perimeter.outline.on_frame] = -1
     return styles, kinds
@@ -194,8 +207,18 @@ def _contour(tumor: Mask, reach_px: float, step: int) -> list[Points]:
     return [each[:, ::-1] * step + (step - 1) / 2 for each in lines]
 
 
+def _enters(line: Points, box: tuple[slice, slice]) -> bool:
+    low, high = np.array([(each.start, each.stop) for each in box]).T
+    return bool(((line >= low) & (line < high)).all(axis=1).any())
+
+
 def _unroll(
-    perimeter: Perimeter, closest: int, styles: list[Style], kinds: Indices, step: int
+    perimeter: Perimeter,
+    closest: int,
+    styles: list[Style],
+    kinds: Indices,
+    step: int,
+    with_doubt: bool,
 ) -> Strip:
     outline = perimeter.outline
     loop = outline.loop(outline.piece[closest])
@@ -206,6 +229,11 @@ def _unroll(
     along_mm = np.zeros(len(outline.points))
     along_mm[loop] = outline.along_mm(loop)
     curve = np.column_stack([along_mm, perimeter.distances_mm])
+    runs = [(styles[kind], curve[run]) for kind, run in _runs(loop, kinds, step)]
+    if with_doubt:
+        least = np.column_stack([along_mm, perimeter.lower_mm])
+        is_counted = np.where(perimeter.is_surgical, 0, -1)
+        runs[:0] = [(DOUBT_STYLE, least[run]) for _, run in _runs(loop, is_counted, step)]
     ticks = [(0.0, "12")] + [
         (float(np.median(along_mm[loop[perimeter.hours[loop] == hour]])), str(hour))
         for hour in range(1, 12)
@@ -215,7 +243,7 @@ def _unroll(
     stretches = np.split(loop, np.flatnonzero(names[1:] != names[:-1]) + 1)
     return Strip(
         float(along_mm[loop[-1]]),
-        [(styles[kind], curve[run]) for kind, run in _runs(loop, kinds, step)],
+        runs,
         ticks,
         [
             (float(along_mm[each].mean()), perimeter.names[each[0]])

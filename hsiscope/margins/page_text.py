@@ -35,14 +35,16 @@ class Typesetter:
     def font(self, size: float, bold: bool = False) -> FontProperties:
         return FontProperties(family=self._families, size=size, weight="bold" if bold else "normal")
 
+    def width(self, printable: str, size: float, bold: bool = False) -> float:
+        font = self.font(size, bold)
+        return float(text_to_path.get_text_width_height_descent(printable, font, False)[0])
+
     def wrapped(self, text: str, width: float, size: float, bold: bool = False) -> list[str]:
         text = self.printable(text)
-        font = self.font(size, bold)
         lines: list[str] = []
 
         def too_wide(count: int) -> bool:
-            length, _, _ = text_to_path.get_text_width_height_descent(text[:count], font, False)
-            return bool(length > width)
+            return self.width(text[:count], size, bold) > width
 
         while text:
             if not too_wide(len(text)):

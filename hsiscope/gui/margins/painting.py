@@ -43,21 +43,16 @@ def set_type(painter: QPainter, size_px: float, bold: bool = False) -> None:
     painter.setFont(font)
 
 
-def caption(
-    painter: QPainter, text: str, at: QPointF, way: QPointF | None = None, colour: str = "white"
-) -> None:
-    """Text on a dark plate, centred on `at` or beside it along the unit vector `way`."""
+def caption_size(painter: QPainter, text: str) -> Points:
     metrics = painter.fontMetrics()
-    plate = QRectF(
-        0, 0, metrics.horizontalAdvance(text) + metrics.height() / 2, metrics.height() * 1.1
+    return np.array(
+        [metrics.horizontalAdvance(text) + metrics.height() / 2, metrics.height() * 1.1]
     )
-    way = way or QPointF()
-    room = painter.window()
-    if not 0 <= at.x() + way.x() * 1.1 * plate.width() <= room.width():
-        way = QPointF(way.x(), 1.6 * (-1 if way.y() <= 0 else 1))  # so as not to cover `at`
-    plate.moveCenter(at + QPointF(way.x() * plate.width(), way.y() * plate.height()) * 0.62)
-    plate.moveLeft(min(max(plate.left(), 0), room.width() - plate.width()))
-    plate.moveTop(min(max(plate.top(), 0), room.height() - plate.height()))
+
+
+def caption(painter: QPainter, text: str, corner: Points, colour: str = "white") -> None:
+    """Text on a dark plate, whose top left is at `corner`."""
+    plate = QRectF(*corner, *caption_size(painter, text))
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(PLATE)
     painter.drawRoundedRect(plate, 4, 4)

@@ -89,5 +89,5 @@ class MarginPanel(QWidget):
         covered: Layer = "probability" if shows_map else "hatched"
         self.canvas.layer = "bare" if self.bare_button.isChecked() else covered
         self.canvas.set_ruling(self.ruler_button.isChecked())
-        self.strip.shows_probability = shows_map
+        self.strip.layer = self.canvas.layer
         self.strip.update()

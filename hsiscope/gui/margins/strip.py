@@ -6,18 +6,20 @@ from PySide6.QtGui import QBrush, QColor, QLinearGradient, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from hsiscope.gui import theme
+from hsiscope.gui.margins.canvas import Layer
 from hsiscope.gui.margins.painting import set_type, stroke
 from hsiscope.gui.margins.sheet import Sheet
 from hsiscope.margins.drawing import PROBABILITY_ENDS, Strip
 
 _HEIGHT_UNITS = 130
+_HATCHED = "not assessed"
 
 
 class StripView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.sheet: Sheet | None = None
-        self.shows_probability = False
+        self.layer: Layer = "hatched"
         self.setToolTip("The distance to tumor in mm, round the edge by the clock")
 
     def paintEvent(self, _: QPaintEvent) -> None:
@@ -35,8 +37,10 @@ class StripView(QWidget):
     def _draw_key(self, painter: QPainter, sheet: Sheet, unit_px: float) -> float:
         """Returns the middle of its last line."""
         styles = sheet.drawing.legend
-        areas = ["not assessed"] + ["probability 0 to 1"] * self.shows_probability
+        areas = [_HATCHED] * sheet.drawing.has_hatching
+        areas += ["probability 0 to 1"] * (self.layer == "probability")
         labels = [*(each.label for each in styles), *areas]
+        painter.setOpacity(self.layer != "bare")  # hidden, but the strip stays where it is
         set_type(painter, 12 * unit_px)
         left, middle = 10 * unit_px, 12 * unit_px
         for index, label in enumerate(labels):
@@ -47,7 +51,7 @@ class StripView(QWidget):
             if index < len(styles):
                 line = np.array([(left, middle), (swatch.right(), middle)])
                 stroke(painter, styles[index], [line], unit_px)
-            elif index == len(styles):
+            elif label == _HATCHED:
                 painter.fillRect(swatch, "white")
                 painter.setRenderHint(QPainter.RenderHint.NonCosmeticBrushPatterns)
                 painter.fillRect(swatch, QBrush(QColor("black"), Qt.BrushStyle.BDiagPattern))
@@ -58,6 +62,7 @@ class StripView(QWidget):
             painter.setPen(theme.TEXT)
             painter.drawText(QPointF(left + 24 * unit_px, middle + 4 * unit_px), label)
             left += width
+        painter.setOpacity(1)
         return middle
 
     def _draw_strip(
