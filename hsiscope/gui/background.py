@@ -19,11 +19,13 @@ class Lane(QObject):
     That is what stops one specimen's late picture from landing on the next.
     """
 
+    succeeded = Signal()
+    #: With the exception, unless `run` was given a handler for it.
+    failed = Signal(object)
     _call = Signal(object, object)
 
-    def __init__(self, parent: QObject, failed: Callable[[Exception], None]) -> None:
+    def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._failed = failed
         self._pool = ThreadPoolExecutor(1)
         self._current: threading.Event | None = None
         self._call.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -55,8 +57,9 @@ class Lane(QObject):
         def finish(future: Future[Any]) -> None:
             self._current = None
             if isinstance(error := future.exception(), Exception):
-                (failed or self._failed)(error)
+                (failed or self.failed.emit)(error)
             else:
+                self.succeeded.emit()
                 done(future.result())
 
         future = self._pool.submit(lambda: None if stale.is_set() else work(report))

@@ -17,6 +17,7 @@ from hsiscope.gui.filing_dialogs import SubjectDialog
 from hsiscope.gui.folder_watcher import FolderWatcher
 from hsiscope.gui.open_dialog import CUBE_FILTERS, OpenDialog
 from hsiscope.gui.preferences import default_study, documents_folder
+from hsiscope.gui.session import OPENING
 from hsiscope.gui.theme import icon
 from hsiscope.gui.widgets import choose_file, choose_folder
 from hsiscope.gui.workspace import Shared
@@ -33,7 +34,7 @@ class FileActions(QObject):
     def __init__(self, window: QWidget, shared: Shared, menu: QMenu) -> None:
         super().__init__(window)
         self._window, self._session = window, shared.session
-        self._lane = shared.session.new_lane()
+        self._lane = shared.session.new_lane(OPENING)
         self.watcher = FolderWatcher(shared)
         menu.addAction(icon("folder-plus-outline"), "&New study…", "Ctrl+N", self.new_study)
         menu.addAction(icon("folder-open-outline"), "Open &study…", "Ctrl+Shift+O", self.pick_study)

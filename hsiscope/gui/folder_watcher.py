@@ -37,6 +37,7 @@ class FolderWatcher(QWidget):
 
     def start(self, watch: FolderWatch) -> None:
         self._watch = watch
+        self._session.problems.mend(self)
         self.text.setText(
             f"Watching {watch.folder.name}" + f" for {watch.patient}" * bool(watch.patient)
         )
@@ -51,9 +52,8 @@ class FolderWatcher(QWidget):
     def _stop_for_another_study(self) -> None:
         study, watch = self._session.study, self._watch
         if watch and study and study.folder != watch.study.folder:
-            self._session.failed.emit(
-                f"Stopped watching {watch.folder.name}: another study is open."
-            )
+            text = f"Stopped watching {watch.folder.name}: another study is open."
+            self._session.complain(text, self)
             self.stop()
 
     def _poll(self) -> None:
@@ -66,7 +66,7 @@ class FolderWatcher(QWidget):
 
             def failed(error: Exception) -> None:
                 self.stop()
-                self._session.report(error)
+                self._session.report(error, self)
 
             self._lane.run(
                 lambda report: next(watch.poll(report), None), self._arrived, failed=failed
@@ -74,7 +74,7 @@ class FolderWatcher(QWidget):
 
     def _arrived(self, arrival: Arrival | None) -> None:
         if arrival and arrival.problem:
-            self._session.failed.emit(f"Not imported: {arrival.problem.without_options}")
+            self._session.complain(f"Not imported: {arrival.problem.without_options}")
         if not (arrival and (scan := arrival.scan)):
             return
         self._session.refresh_study()

@@ -7,7 +7,6 @@ from typing import TypeVar
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QShortcut
 from PySide6.QtWidgets import (
-    QFrame,
     QMainWindow,
     QMessageBox,
     QSplitter,
@@ -23,13 +22,14 @@ from hsiscope.gui import theme
 from hsiscope.gui.active_model import ActiveModel
 from hsiscope.gui.file_actions import FileActions
 from hsiscope.gui.margins.workspace import MarginsWorkspace
+from hsiscope.gui.problems import Banner
 from hsiscope.gui.review.workspace import ReviewWorkspace
 from hsiscope.gui.scan.workspace import ScanWorkspace
 from hsiscope.gui.session import Session
 from hsiscope.gui.study_browser import StudyBrowser
 from hsiscope.gui.train.workspace import TrainWorkspace
 from hsiscope.gui.viewer.viewer import Viewer
-from hsiscope.gui.widgets import Activity, Text, confirm, named, row, tool_button
+from hsiscope.gui.widgets import Activity, Text, confirm, named, row
 from hsiscope.gui.workspace import Shared, Workspace
 from hsiscope.study.folder import is_study
 from hsiscope_resources import ICON
@@ -66,8 +66,6 @@ class MainWindow(QMainWindow):
             each.add_menus(self.menuBar())
         self.menuBar().addMenu("&Help").addAction("&About hsiscope", self._show_about)
         self.browser.open_requested.connect(self.files.pick_study)
-        self.session.failed.connect(self._show_error)
-        self.session.camera_busy_changed.connect(lambda busy: self.banner.hide() if busy else None)
         self.session.shown_changed.connect(self._on_shown)
         QShortcut("Esc", self, self._cancel)
         self.resize(1366, 740)
@@ -151,13 +149,7 @@ class MainWindow(QMainWindow):
             )
             shortcuts[-1].setDefaultAction(action)
 
-        self.banner, self.banner_text = named(QFrame(), "banner"), Text()
-        self.banner_text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        dismiss = tool_button("close", "Dismiss", self.banner.hide)
-        self.banner.setLayout(line := row(self.banner_text, dismiss, stretch=self.banner_text))
-        line.setContentsMargins(10, 6, 6, 6)
-        self.banner.hide()
-
+        self.banner = Banner(self.session.problems)
         self._columns = QSplitter(childrenCollapsible=False, handleWidth=8)
         letter_px = self.fontMetrics().horizontalAdvance("0")
         self.browser.setMinimumWidth(26 * letter_px)
@@ -197,12 +189,7 @@ class MainWindow(QMainWindow):
         shown = self.session.shown
         is_other = shown is not None and shown.opened is not getattr(before, "opened", None)
         if shown and is_other and shown.scan is None:
-            self.banner.hide()
             self.turn_to(ReviewWorkspace)
-
-    def _show_error(self, text: str) -> None:
-        self.banner_text.setText(text)
-        self.banner.show()
 
     def _cancel(self) -> None:
         self.workspaces[self.tabs.currentIndex()].cancel()

@@ -39,7 +39,8 @@ class OpenDialog(FormDialog):
         super().__init__(parent, f"{verb} {path.name}", verb)
         self._check = require_usable if watching else partial(open_file, path)
         self._path, self._accepted_with, self._options = path, accepted_with, options
-        self._lane = Lane(self, self._refuse)
+        self._lane = Lane(self)
+        self._lane.failed.connect(self._refuse)
         self.finished.connect(self._lane.shut_down)
         self.setMinimumWidth(600)
         self._form = QFormLayout()

@@ -2,8 +2,9 @@
 
 import logging
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from hsiscope.core.errors import Cancelled, HsiscopeError
 from hsiscope.core.progress import Progress
 from hsiscope.gui.background import Lane
 from hsiscope.gui.preferences import Preferences
+from hsiscope.gui.problems import Problems
 from hsiscope.spectra.picture import pseudo_rgb
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
@@ -21,6 +23,10 @@ from hsiscope.workflows.files.opening import OpenOptions
 from hsiscope.workflows.files.viewing import Shown, load_for_viewing
 
 T = TypeVar("T")
+
+#: The cause of a problem that is mended once some cube opens.
+OPENING = "opening"
+_CAMERA_IN_USE, _TASK_UNDER_WAY = "camera in use", "task under way"
 
 _log = logging.getLogger(__name__)
 
@@ -40,6 +46,7 @@ class Session(QObject):
     scan_started = Signal(object)
     #: This `ScanEntry` is whole, with its prediction and quality verdict saved.
     scan_finished = Signal(object)
+    #: A problem has been added to `problems`.
     failed = Signal(str)
     noted = Signal(str)
     #: A step and its fraction, for the status bar. An empty step means that it has ended.
@@ -52,39 +59,52 @@ class Session(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.preferences = Preferences()
+        self.problems = Problems(self)
         self.study: Study | None = None
         self.scans: list[ScanEntry] = []
         self.shown: Shown | None = None
         self.is_camera_busy = False
         self._lanes: list[Lane] = []
-        self._study_lane, self._cube_lane, self._task_lane = (self.new_lane() for _ in range(3))
+        self._study_lane, self._task_lane = self.new_lane(), self.new_lane()
+        self._cube_lane = self.new_lane(OPENING)
         self._study_folder: Path | None = None
 
-    def new_lane(self) -> Lane:
-        """A lane whose faults are shown to the user, and which ends with the window."""
-        self._lanes.append(Lane(self, self.report))
-        return self._lanes[-1]
+    def new_lane(self, cause: Hashable = None) -> Lane:
+        """A lane that ends with the window. Its faults are shown until its work next succeeds.
+
+        Lanes given one `cause` mend each other's faults.
+        """
+        self._lanes.append(lane := Lane(self))
+        lane.failed.connect(lambda error: self.report(error, cause or lane))
+        lane.succeeded.connect(lambda: self.problems.mend(cause or lane))
+        return lane
 
     def drop_lane(self, lane: Lane) -> None:
         self._lanes.remove(lane)
         lane.shut_down()
         lane.deleteLater()
 
-    def report(self, error: BaseException) -> None:
+    def report(self, error: BaseException, cause: Hashable = None) -> None:
+        """Show an error until `problems.mend(cause)`. An unexpected one waits to be dismissed."""
         if isinstance(error, Cancelled):
             self.noted.emit(str(error))
         elif isinstance(error, HsiscopeError):
-            self.failed.emit(error.without_options)
+            self.complain(error.without_options, cause)
         else:
             # An error's text may quote an id or a path, so the log gets only where it arose.
             trace = getattr(error, "trace", "") or "".join(traceback.format_tb(error.__traceback__))
             _log.error("Unexpected %s\n%s", type(error).__name__, trace)
-            self.failed.emit(f"Something unexpected went wrong: {error!r}. Saved work is safe.")
+            self.complain(f"Something unexpected went wrong: {error!r}. Saved work is safe.")
+
+    def complain(self, text: str, cause: Hashable = None) -> None:
+        self.problems.add(text, cause)
+        self.failed.emit(text)
 
     def open_outside(self, path: Path) -> None:
         """Open a file in the program that the system has for its kind."""
+        self.problems.mend(QDesktopServices)
         if not QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))):
-            self.failed.emit(f"No program on this computer would open {path}.")
+            self.complain(f"No program on this computer would open {path}.", QDesktopServices)
 
     @property
     def has_task(self) -> bool:
@@ -94,25 +114,28 @@ class Session(QObject):
         """Do one long piece of work, such as an export, with progress and Cancel in the status
         bar."""
         if self.has_task:
-            self.failed.emit("Wait for the work shown in the status bar, or cancel it.")
+            self.complain(
+                "Wait for the work shown in the status bar, or cancel it.", _TASK_UNDER_WAY
+            )
             return
 
         def ended(then: Callable[[Any], None], outcome: Any) -> None:
-            self.progressed.emit("", 0)
+            self._end_task()
             then(outcome)
 
+        self.problems.mend(step)
         self.progressed.emit(step, 0)
         self._task_lane.run(
             work,
             lambda result: ended(done, result),
             self.progressed.emit,
-            lambda error: ended(self.report, error),
+            lambda error: ended(partial(self.report, cause=step), error),
         )
 
     def cancel_task(self) -> None:
         self._task_lane.cancel()
         self.cancel_requested.emit()
-        self.progressed.emit("", 0)
+        self._end_task()
 
     def open_study(self, folder: Path, *, create: bool = False) -> None:
         def load(_: Progress) -> tuple[Study, list[ScanEntry]]:
@@ -121,7 +144,7 @@ class Session(QObject):
 
         def failed(error: Exception) -> None:
             self._study_folder = self.study.folder if self.study else None
-            self.report(error)
+            self.report(error, self._study_lane)
 
         self._study_folder = folder
         self._study_lane.run(load, self._set_study, failed=failed)
@@ -154,18 +177,22 @@ class Session(QObject):
     def set_camera_busy(self, is_busy: bool) -> None:
         if is_busy != self.is_camera_busy:
             self.is_camera_busy = is_busy
+            self.problems.mend(_CAMERA_IN_USE)
             self.camera_busy_changed.emit(is_busy)
 
     def require_camera_idle(self) -> bool:
         if self.is_camera_busy:
-            self.failed.emit(
-                "The camera is in use. Stop live view, or let the sweep finish, first."
-            )
+            text = "The camera is in use. Stop live view, or let the sweep finish, first."
+            self.complain(text, _CAMERA_IN_USE)
         return not self.is_camera_busy
 
     def shut_down(self) -> None:
         for lane in self._lanes:
             lane.shut_down()
+
+    def _end_task(self) -> None:
+        self.problems.mend(_TASK_UNDER_WAY)
+        self.progressed.emit("", 0)
 
     def _set_shown(self, shown: Shown | None) -> None:
         before, self.shown = self.shown, shown

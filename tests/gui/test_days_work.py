@@ -180,7 +180,7 @@ def test_a_days_work(user, tmp_path, monkeypatch, caplog):
     patient = day.session.shown.scan.subject.patient
     day.session.run_task("Failing", lambda _: {}[patient], print)
     user.until(day.window.banner.isVisible)
-    assert "unexpected" in day.window.banner_text.text()
+    assert "unexpected" in day.window.banner.text.text()
     assert "Unexpected KeyError" in caplog.text
     assert patient not in caplog.text
 

@@ -79,10 +79,17 @@ def test_the_window_asks_what_a_file_leaves_open_and_imports_it(user, tmp_path):
     np.testing.assert_array_equal(cube.read().transpose(1, 2, 0), counts())
 
 
-def test_a_truncated_file_gets_a_message_and_no_questions(user, tmp_path):
-    window = user.launch(write_envi(tmp_path / "c--1.hdr", counts(), lines=9))
-    user.until(lambda: "truncated" in window.banner_text.text())
+def test_a_truncated_file_gets_a_message_until_it_is_dismissed_or_mended(user, tmp_path):
+    window = user.launch(path := write_envi(tmp_path / "c--1.hdr", counts(), lines=9))
+    user.until(lambda: "truncated" in window.banner.text.text())
     assert not window.findChildren(OpenDialog)
+    user.click(window.banner.dismiss_button)
+    assert window.banner.isHidden()
+
+    drop(window, path)
+    user.until(window.banner.isVisible)
+    drop(window, write_envi(path, counts()))
+    user.until(window.banner.isHidden)
 
 
 def test_the_browser_finds_moves_trashes_and_restores(user, study):

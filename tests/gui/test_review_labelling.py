@@ -46,6 +46,10 @@ class Desk:
         self.saved()
         return self.study.label_revisions(self.scan.id)[-1].source
 
+    def is_by_model(self):
+        self.saved()
+        return read_labels(self.study.label_revisions(self.scan.id)[-1].path).by_model
+
 
 @pytest.fixture
 def desk(user, phantom_study):
@@ -103,8 +107,12 @@ def test_wand_preview_and_prediction_become_labels_only_when_asked(user, desk):
     user.click(desk.page.suggestions.accept_button)
     assert np.mean(desk.saved() == desk.truth.codes) > 0.85
     assert desk.source() == "drawn + quick classifier; last edit: accepted"
+    desk.press("e")
+    drag(desk.image, (10, 25), (30, 25))
+    assert desk.is_by_model()
 
-    desk.press("z", CONTROL)
+    desk.press("zz", CONTROL)
+    assert not desk.is_by_model()
     user.until(lambda: desk.window.model.card)
     desk.window.model.assess_shown()
     user.until(lambda: desk.window.session.shown.prediction)
@@ -113,6 +121,22 @@ def test_wand_preview_and_prediction_become_labels_only_when_asked(user, desk):
     prediction = desk.window.session.shown.prediction
     np.testing.assert_array_equal(desk.saved(), np.where(drawn, drawn, prediction.labels.codes))
     assert desk.source().startswith(f"drawn + model {prediction.model_id}")
+    assert desk.is_by_model()
+
+
+def test_a_correction_is_listed_but_is_not_the_labels_until_it_is_restored(user, phantom_study):
+    scan = phantom_study.scans()[2]
+    truth = read_labels(scan.labels)
+    phantom_study.add_correction(scan.id, LabelImage(truth.codes[::-1], truth.classes, True))
+    _, review = open_review(user, scan.path, "labels")
+    history = review.labels.history
+    user.until(lambda: history.list.count() == 2)
+    assert history.list.currentRow() == 1
+    history.list.setCurrentRow(0)
+    user.until(history.restore_button.isVisible)
+    user.click(history.restore_button)
+    user.until(lambda: phantom_study.scan(scan.id).labels != scan.labels)
+    assert read_labels(phantom_study.scan(scan.id).labels).by_model
 
 
 def test_classes_and_files(user, desk, tmp_path):
@@ -156,7 +180,7 @@ def test_a_failed_save_is_kept_across_scans_and_a_stroke_never_crosses(user, des
         patch.setattr(Study, "add_labels", full)
         drag(desk.image, (50, 50))
         assert not desk.saved().any()
-    assert "No space" in desk.window.banner_text.text()
+    assert "No space" in desk.window.banner.text.text()
     assert desk.review.unfinished_work()
 
     drag(desk.image, (10, 10), (10, 30), release=False)
@@ -168,9 +192,11 @@ def test_a_failed_save_is_kept_across_scans_and_a_stroke_never_crosses(user, des
         user.qtbot.mouseRelease(desk.image.viewport(), Qt.MouseButton.LeftButton)
     assert len(desk.study.label_revisions(other.id)) == 1
     assert session.shown.labels.codes[50, 50] == 3
+    assert "No space" in desk.window.banner.text.text(), "opening a scan mends no failed save"
     user.click(desk.page.history.retry_button)
     assert desk.saved()[50, 50] == 3
     assert not desk.review.unfinished_work()
+    assert desk.window.banner.isHidden()
 
 
 def test_closing_at_once_loses_no_stroke(desk):

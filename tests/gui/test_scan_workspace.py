@@ -76,12 +76,15 @@ def test_the_instrument_process_is_replaced_when_it_dies_or_hangs(user, monkeypa
         user.until(lambda: window.session.shown.bands_committed >= 3)
         os.kill(first_pid, getattr(signal, blow))
         user.until(lambda: "incomplete" in scan.result.text())
-    assert "instruments crashed or stopped answering" in window.banner.text.text()
+    user.until(lambda: scan.bench.connected and window.banner.isHidden())
+    assert "Reconnected after this fault" in scan.rig.problem.text()
+    assert "instruments crashed or stopped answering" in scan.rig.problem.text()
 
     start_scan(user, scan)
     user.until(lambda: scan.result.text().startswith("Saved") and len(window.session.scans) == 2)
     assert [each.complete for each in window.session.scans] == [False, True]
     assert not psutil.pid_exists(first_pid)
+    assert scan.rig.problem.isHidden()
 
 
 def test_a_scan_is_saved_even_if_the_model_process_dies(user):
@@ -130,8 +133,11 @@ def test_live_view_follows_the_chosen_band_and_clears_when_stopped(user):
     assert float(live.focus_text.text().split()[1]) > 0
     live.wavelength.setValue(680)
     user.until(lambda: "680 nm" in viewer.header.title.text())
+    window.files.open(config_folder() / "any.hdr")
+    assert "camera is in use" in window.banner.text.text()
     user.click(live.toggle)
     user.until(lambda: viewer.image.picture.image is None and not live.toggle.isChecked())
+    assert window.banner.isHidden()
 
 
 def test_changed_settings_call_for_new_references_and_are_remembered(user, tmp_path):
@@ -219,8 +225,10 @@ def test_a_missing_rig_file_never_falls_back_to_the_simulator(user, tmp_path):
     scan = user.launch().workspace(ScanWorkspace)
     user.until(lambda: "gone.toml does not exist" in scan.rig.problem.text())
     assert not scan.references.button.isEnabled()
+    assert scan.window().banner.isVisible()
     scan.bench.use_rig(EXAMPLE_RIGS / "instant.toml")
     user.until(scan.references.button.isEnabled)
+    assert scan.window().banner.isHidden()
     assert scan.rig.problem.isHidden()
 
 

@@ -36,7 +36,7 @@ def test_a_model_is_trained_on_what_was_chosen_and_made_active(user, train):
     train.validation.own_normal.setChecked(True)
     user.click(train.validation.start_button)
     user.until(train.window().banner.isVisible)
-    assert "own-normal" in train.window().banner_text.text().lower()
+    assert "own-normal" in train.window().banner.text.text().lower()
     train.recipe.quick.setChecked(True)
     user.type(train.name, "../tongue")
     user.click(train.train_button)

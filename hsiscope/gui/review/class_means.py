@@ -85,7 +85,7 @@ class ClassMeans(QWidget):
 
     def _fail(self, error: Exception) -> None:
         self._give_up()
-        self._session.report(error)
+        self._session.report(error, self._lane)
 
     def _give_up(self) -> None:
         (self.study_box if self.study_box.isChecked() else self.scan_box).setChecked(False)

@@ -154,6 +154,8 @@ class LabelEditor(QObject):
         def ended(revisions: list[LabelRevision] | None) -> None:
             kept.saves_pending -= 1
             kept.revisions, kept.has_failed = revisions or kept.revisions, revisions is None
+            if not self.has_unsaved:
+                self._session.problems.mend(self)
             self._list_later.start()
             self.saved.emit()
 
@@ -168,7 +170,7 @@ class LabelEditor(QObject):
     ) -> None:
         def finish(future: Future[T]) -> None:
             if error := future.exception():
-                self._session.report(error)
+                self._session.report(error, self if failed else None)
                 if failed:
                     failed()
             else:

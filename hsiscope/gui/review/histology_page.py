@@ -167,7 +167,7 @@ class HistologyPage(Page):
         if isinstance(error, InputError):
             self.status.say(error.without_options, "caution")
         else:
-            self.session.report(error)
+            self.session.report(error, self._lane)
 
     def _transfer(self) -> None:
         alignment, form, classes = self.alignment, self.files.form, self.files.classes

@@ -86,7 +86,7 @@ class LabelImport:
                     self._parent, error.without_options, lambda c: self._read(path, c)
                 ).open()
             else:
-                self._session.report(error)
+                self._session.report(error, self._lane)
 
         self._lane.run(read, self._arrived, failed=failed)
 
@@ -98,7 +98,7 @@ class LabelImport:
             try:
                 require_fits(found, shown.opened)
             except InputError as error:
-                self._session.report(error)
+                self._session.report(error, self._lane)
             else:
                 replace_labels(self._parent, self._editor, found, Provenance((IMPORTED,)))
             return

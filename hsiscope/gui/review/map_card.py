@@ -99,7 +99,7 @@ class MapCard(Card):
         if isinstance(error, InputError):
             self.status.say(error.without_options, "caution")
         else:
-            self._session.report(error)
+            self._session.report(error, self._lane)
 
     def _save(self) -> None:
         made = self.made

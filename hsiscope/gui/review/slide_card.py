@@ -28,7 +28,7 @@ class SlideCard(Card):
     def __init__(self, session: Session, editor: LabelEditor) -> None:
         super().__init__("Slide and outlines", 1)
         self._session, self._editor = session, editor
-        self._slide_lane, self._outline_lane = session.new_lane(), session.new_lane()
+        self._slide_lane, self._outline_lane = session.new_lane(self), session.new_lane(self)
         self._slide: Slide | None = None
         self.outlines: Outlines | None = None
         self._names = ["", ""]
@@ -110,7 +110,7 @@ class SlideCard(Card):
             self.form.changed.emit()
 
     def _fail(self, error: Exception) -> None:
-        self._session.report(error)
+        self._session.report(error, self)
         self._describe()
 
     def _refresh(self) -> None:

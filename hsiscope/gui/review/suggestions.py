@@ -115,7 +115,7 @@ class SuggestionCard(Card):
     def _fail(self, error: Exception) -> None:
         self._show(None, str(error) if isinstance(error, InputError) else "")
         if not isinstance(error, InputError):
-            self._session.report(error)
+            self._session.report(error, self._lane)
 
     def _show(self, suggested: LabelImage | None, status: str) -> None:
         self.suggested = suggested
@@ -142,7 +142,8 @@ class SuggestionCard(Card):
             try:
                 filled = fill_unlabelled(kept.history.labels, offered)
             except InputError as error:
-                self._session.report(error)
+                self._session.report(error, self)
                 return
+            self._session.problems.mend(self)
             self._editor.change(filled, kept.history.provenance.after("accepted", origin))
             self.changed.emit()

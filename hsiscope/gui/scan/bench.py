@@ -17,6 +17,8 @@ from hsiscope.processes.instrument import Connected, Readiness
 Task = Literal["connecting", "testing", "live", "references", "scan", "calibrating"]
 
 _RECHECK_MS = 60_000
+# Causes of problems: one is mended once the rig connects, the other by using the camera again.
+_CONNECTION, _CAMERA_WORK = "connection", "camera work"
 
 
 class Bench(QObject):
@@ -38,6 +40,8 @@ class Bench(QObject):
         self.readiness: Readiness | None = None
         #: Why the rig is not connected, or cannot run the protocol.
         self.problem = ""
+        #: The device fault that the rig was last reconnected after, until it is next used.
+        self.last_fault = ""
         self.task: Task | None = None
         self._job = self._check = 0
         self._reconnects_when_gone = False
@@ -68,7 +72,7 @@ class Bench(QObject):
             if _protocol_path().exists():
                 self.protocol = read_protocol(_protocol_path())
         except HsiscopeError as error:
-            self._session.report(error)
+            self._session.report(error, Protocol)
         self._timer.start()
         self.use_rig(self.rig_path)
 
@@ -79,7 +83,7 @@ class Bench(QObject):
         except HsiscopeError as error:
             # Never fall back to the simulator: its scans could be taken for the specimen's.
             self.problem = "" if self.connected else str(error)
-            self._session.report(error)
+            self._session.report(error, _CONNECTION)
             self.changed.emit()
             return
         self.settings, self.rig_path = settings, path
@@ -97,6 +101,7 @@ class Bench(QObject):
     def use_protocol(self, protocol: Protocol) -> None:
         write_protocol(protocol, _protocol_path(), overwrite=True)
         self.protocol, self.readiness = protocol, None
+        self._session.problems.mend(Protocol)
         self.check_readiness()
         self.changed.emit()
 
@@ -171,13 +176,17 @@ class Bench(QObject):
 
     def _report(self, task: Task, error: Exception) -> None:
         if isinstance(error, WorkerDied) and self.connected and self.connected.has_manual_shutter:
-            self._session.report(DeviceError(f"{error} The shutter may still be open."))
+            self._session.complain(f"{error} The shutter may still be open.", _CAMERA_WORK)
+        elif isinstance(error, DeviceError | WorkerDied) and self.connected:
+            self.last_fault = error.without_options
+            self._session.report(error, _CONNECTION)
         elif task not in ("live", "connecting") or str(error) != str(Cancelled()):
-            self._session.report(error)
+            self._session.report(error, _CONNECTION if self.connected is None else _CAMERA_WORK)
 
     def _connect(self) -> None:
         def done(connected: Connected) -> None:
             self.connected = connected
+            self._session.problems.mend(_CONNECTION)
             self.changed.emit()
 
         def failed(error: Exception) -> None:
@@ -185,7 +194,7 @@ class Bench(QObject):
             self.changed.emit()
 
         self.connected = self.readiness = None
-        self.problem = ""
+        self.problem, self._check = "", 0  # a check under way is of the connection before
         self.run("connecting", "connect", self.settings, done=done, failed=failed)
 
     def _on_worker_gone(self) -> None:
@@ -198,7 +207,10 @@ class Bench(QObject):
 
     def _set_task(self, task: Task | None) -> None:
         self.task = task
-        self._session.set_camera_busy(task in ("live", "references", "scan", "calibrating"))
+        if uses_camera := task in ("live", "references", "scan", "calibrating"):
+            self.last_fault = ""
+            self._session.problems.mend(_CAMERA_WORK)
+        self._session.set_camera_busy(uses_camera)
         self.changed.emit()
 
 

@@ -85,13 +85,14 @@ class RigActions(QObject):
 
     def _save(self, **measured: Any) -> None:
         bench = self._bench
+        self._session.problems.mend(self)
         try:
             if bench.rig_path and (settings := bench.settings_on_disk()):
                 bench.save_rig(settings.model_copy(update=measured), bench.rig_path, overwrite=True)
             else:
                 self._session.noted.emit("The built-in simulator has no rig file to save this in.")
         except HsiscopeError as error:
-            self._session.report(error)
+            self._session.report(error, self)
 
     def _cancel_measuring(self) -> None:
         if self._bench.task == "calibrating":

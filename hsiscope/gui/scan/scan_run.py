@@ -9,7 +9,7 @@ from hsiscope.acquisition.devices import Phantom
 from hsiscope.core.labels import LabelImage
 from hsiscope.core.progress import Progress
 from hsiscope.formats.label_image import read_labels
-from hsiscope.gui.active_model import ActiveModel
+from hsiscope.gui.active_model import ASSESSING, ActiveModel
 from hsiscope.gui.scan.bench import Bench
 from hsiscope.gui.session import Session
 from hsiscope.processes.analysis import BandResult
@@ -52,6 +52,7 @@ class ScanRun(QObject):
             done=self._on_sweep_ended,
             failed=self._on_sweep_ended,
         )
+        self._session.problems.mend(ASSESSING)
         self._session.show(None)
         self._session.scan_started.emit(subject)
 
@@ -107,11 +108,11 @@ class ScanRun(QObject):
         # The sweep goes on: the scan is worth having, and can be assessed afterwards.
         if not self._is_analysis_broken:
             self._is_analysis_broken = True
-            self._session.report(error)
+            self._session.report(error, ASSESSING)
 
     def _on_sweep_ended(self, _: object) -> None:
         def failed(error: Exception) -> None:
-            self._session.report(error)
+            self._session.report(error, ASSESSING)
             self._settle()
 
         if not self._is_whole:

@@ -62,7 +62,10 @@ class RigCard(Card):
         name = bench.settings.name if bench.settings else "No rig"
         state = "connecting…" if bench.task == "connecting" else "not connected"
         self.text.say(f"{name}: {_describe(bench.protocol) if bench.connected else state}")
-        self.problem.say(bench.problem, "danger")
+        if bench.connected and bench.last_fault and not bench.problem:
+            self.problem.say(f"Reconnected after this fault: {bench.last_fault}", "caution")
+        else:
+            self.problem.say(bench.problem, "danger")
         colour = theme.CAUTION if bench.problem else theme.TEXT
         self.reconnect_button.setIcon(theme.icon("refresh", colour))
         for each in (self.set_up_button, self.protocol_button):

@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QDialog, QLabel, QLineEdit, QVBoxLayout, QWidget
 
-from hsiscope.core.errors import Cancelled, InputError
+from hsiscope.core.errors import Cancelled
 from hsiscope.gui.preferences import documents_folder
 from hsiscope.gui.scan.workspace import ScanWorkspace
 from hsiscope.gui.train.choices import ClassCard, RecipeCard, SpecimenCard
@@ -151,9 +151,10 @@ class TrainWorkspace(Workspace):
         def listed(cards: dict[Path, ModelCard]) -> None:
             self.table.list_models(cards, self.model.path, chosen or self.table.chosen)
             if chosen and chosen not in cards:
-                self.session.report(
-                    InputError(f"{chosen.name} is not a model that hsiscope reads.")
-                )
+                text = f"{chosen.name} is not a model that hsiscope reads."
+                self.session.complain(text, self.table)
+            elif chosen:
+                self.session.problems.mend(self.table)
             self._refresh()
 
         self._model_lane.run(lambda _: read_cards(paths), listed)
@@ -195,6 +196,7 @@ class TrainWorkspace(Workspace):
             self.recipe.minutes.value() or None,
             site=self.recipe.site.text().strip() or None,
         )
+        self.session.problems.mend(self.trainer)
         activity.report("Starting")
         self._job = self.trainer.submit(
             method,
@@ -214,7 +216,7 @@ class TrainWorkspace(Workspace):
             can_resume = self._work != "Training" or unfinished_folder(self._out).is_dir()
             self.status.say("Cancelled." + " With the same choices, it resumes." * can_resume)
         else:
-            self.session.report(error)
+            self.session.report(error, self.trainer)
 
     def _ended(self) -> None:
         self._job = None
