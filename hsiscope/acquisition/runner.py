@@ -5,15 +5,19 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
-from hsiscope.acquisition.devices import Frame
+from hsiscope.acquisition.devices import Filter, Frame
 from hsiscope.acquisition.exposure import FIRST_GUESS_MS, bright_level, next_exposure_ms
 from hsiscope.acquisition.protocol import Protocol
 from hsiscope.acquisition.relay import Relay
 from hsiscope.acquisition.rig import Rig, frame_shape
+from hsiscope.acquisition.watchdog import Watched
 from hsiscope.core.errors import Cancelled, DeviceError, HsiscopeError, InputError
+
+T = TypeVar("T")
 
 _BACKLOG_BANDS = 8
 _CANCEL_POLL_S = 0.05
@@ -162,7 +166,7 @@ class SweepRunner:
     def _settle(self, wavelength_nm: float) -> float:
         head, clock = self.rig.head_for(wavelength_nm), self.rig.context.clock
         deadline_s = clock.now_s() + _SETTLING_LIMIT_S
-        while (left_s := head.call(lambda device: device.settling_left_s())) > 0:
+        while (left_s := self._ask(head, lambda device: device.settling_left_s())) > 0:
             self._stop_if_cancelled()
             if clock.now_s() > deadline_s:
                 raise DeviceError(
@@ -170,7 +174,7 @@ class SweepRunner:
                     f"{_SETTLING_LIMIT_S:.0f} s. Reconnect the rig."
                 )
             clock.sleep(min(left_s, _CANCEL_POLL_S))
-        actual_nm = head.call(lambda device: device.wavelength_nm())
+        actual_nm = self._ask(head, lambda device: device.wavelength_nm())
         if not abs(actual_nm - wavelength_nm) <= _TUNING_TOLERANCE_NM:
             raise DeviceError(
                 f"{head.name}: asked for {wavelength_nm:g} nm, it reports {actual_nm:g} nm. "
@@ -192,7 +196,11 @@ class SweepRunner:
         return next_exposure_ms(exposure_ms, level, self._metering_limits_ms)
 
     def _tune(self, wavelength_nm: float) -> None:
-        self.rig.head_for(wavelength_nm).call(lambda device: device.tune(wavelength_nm))
+        self._ask(self.rig.head_for(wavelength_nm), lambda device: device.tune(wavelength_nm))
+
+    def _ask(self, head: Watched[Filter], action: Callable[[Filter], T]) -> T:
+        """Cancel does not wait for a filter, as it must for the shutter and for a frame."""
+        return head.call(action, cancel=self._cancel)
 
     def _expose(self, exposure_ms: float) -> float:
         self._stop_if_cancelled()

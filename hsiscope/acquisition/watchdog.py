@@ -14,7 +14,7 @@ from hsiscope.core.signals import short_waits_s
 D = TypeVar("D", bound=Device)
 T = TypeVar("T")
 
-_INTERRUPT_GRACE_S = 1.5
+_ABANDONED_GRACE_S = 1.5
 _log = logging.getLogger(__name__)
 
 
@@ -27,6 +27,8 @@ class Watched(Generic[D]):
     def __init__(self, name: str, connect: Callable[[], D], connect_timeout_s: float) -> None:
         self.name = name
         self._is_hung = False
+        #: A call that its caller stopped waiting for, and that may still be under way.
+        self._abandoned: Future[Any] | None = None
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
         self._jobs = queue.SimpleQueue()
         # Not an executor, whose threads are joined at exit: this one may never return.
@@ -38,9 +40,14 @@ class Watched(Generic[D]):
             self._release(connect_timeout_s)
             raise
 
-    def call(self, action: Callable[[D], T], extra_s: float = 0.0) -> T:
-        """Run `action` on the device, allowing `extra_s` beyond its own `timeout_s`."""
-        return self._run(lambda: action(self.device), self.device.timeout_s + extra_s)
+    def call(
+        self, action: Callable[[D], T], extra_s: float = 0.0, cancel: threading.Event | None = None
+    ) -> T:
+        """Run `action` on the device, allowing `extra_s` beyond its own `timeout_s`.
+
+        `cancel` ends the wait for a slow call, which is left to finish on the device's thread.
+        """
+        return self._run(lambda: action(self.device), self.device.timeout_s + extra_s, cancel)
 
     def close(self) -> None:
         """Release the device: now, or if it is hung, whenever it wakes."""
@@ -48,11 +55,19 @@ class Watched(Generic[D]):
 
     def _release(self, timeout_s: float) -> None:
         self._jobs.put(None)
-        if not self._is_hung:
+        if self._is_free():
             self._thread.join(timeout_s)
 
-    def _run(self, job: Callable[[], T], timeout_s: float) -> T:
+    def _is_free(self) -> bool:
+        """An abandoned call gets only a moment to end, since it may be waiting for a person."""
         if self._is_hung or not self._thread.is_alive():
+            return False
+        return self._abandoned is None or bool(wait([self._abandoned], _ABANDONED_GRACE_S).done)
+
+    def _run(
+        self, job: Callable[[], T], timeout_s: float, cancel: threading.Event | None = None
+    ) -> T:
+        if not self._is_free():
             raise DeviceError(f"{self.name}: it is not responding. Reconnect the rig.")
         outcome: Future[T] = Future()
         try:
@@ -60,9 +75,10 @@ class Watched(Generic[D]):
             for wait_s in short_waits_s(timeout_s):
                 if wait([outcome], wait_s).done:
                     break
-        except KeyboardInterrupt:
-            # A call that is waiting for a person would hold up all that follows.
-            self._is_hung = not wait([outcome], _INTERRUPT_GRACE_S).done
+                if cancel and cancel.is_set():
+                    raise Cancelled
+        except (KeyboardInterrupt, Cancelled):
+            self._abandoned = outcome
             raise
         if not outcome.done():
             self._is_hung = True

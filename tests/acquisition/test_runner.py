@@ -138,6 +138,26 @@ def test_cancel_keeps_the_exposure_under_way_and_takes_no_other(connect):
     assert not bench_of(runner.rig).is_lit
 
 
+@pytest.mark.parametrize("method", ["tune", "settling_left_s", "wavelength_nm"])
+def test_cancel_closes_the_shutter_without_waiting_for_a_silent_filter(connect, method):
+    cancel, answered, bands = threading.Event(), threading.Event(), []
+    runner = connect(cancel=cancel)
+
+    def fall_silent(call, *arguments):
+        cancel.set()
+        answered.wait()
+        return call(*arguments)
+
+    on_nth_call(runner.rig.filters[0].device, method, 4, fall_silent)
+    with pytest.raises(Cancelled):
+        runner.sweep([5] * 11, 1, bands.append)
+    assert not bench_of(runner.rig).is_lit
+    assert bands
+    answered.set()
+    cancel.clear()
+    assert len(sweep(runner)[0]) == 11
+
+
 def test_a_filter_that_never_settles_meets_a_deadline(connect):
     runner = connect()
     runner.rig.filters[0].device.settling_left_s = lambda: 1.0

@@ -27,7 +27,7 @@ def interrupt_soon():
 
 
 def test_an_interruption_that_wakes_nobody_still_ends_the_wait_for_a_device(monkeypatch):
-    monkeypatch.setattr(watchdog, "_INTERRUPT_GRACE_S", 0.01)
+    monkeypatch.setattr(watchdog, "_ABANDONED_GRACE_S", 0.01)
     shutter = Watched("Shutter", lambda: SimpleNamespace(timeout_s=30, close=list), 30)
     confirmed, started_s = threading.Event(), time.monotonic()
     with pytest.raises(KeyboardInterrupt):
