@@ -91,7 +91,7 @@ def predict(
     as_json: AsJson = False,
 ) -> None:
     """Classify cubes, writing STEM.labels.tif, STEM.probability.tif and STEM.reasons.tif."""
-    from hsiscope.workflows.models.assessing import predict_files
+    from hsiscope.workflows.models.predicting import predict_files
 
     with progress_bar() as progress:
         written = predict_files(

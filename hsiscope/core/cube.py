@@ -15,6 +15,8 @@ ValueKind = Literal["reflectance", "stored"]
 
 ALL = slice(None)
 
+_LEAST_PIXEL_UM, _MOST_PIXEL_UM = 0.1, 10_000
+
 
 @dataclass(frozen=True)
 class CubeInfo:
@@ -116,9 +118,18 @@ class StoredCube(Cube):
         return values
 
 
+def is_pixel_size(size_um: float) -> bool:
+    """Whether it could be one at a specimen. A size typed in millimetres usually could not."""
+    return _LEAST_PIXEL_UM <= size_um <= _MOST_PIXEL_UM
+
+
 def require_pixel_size(size_um: float | None) -> None:
-    if size_um is not None and not 0 < size_um < np.inf:
-        raise InputError(f"The pixel size must be a positive number of µm, not {size_um:g}.")
+    if size_um is not None and not is_pixel_size(size_um):
+        raise InputError(
+            f"The pixel size must be from {_LEAST_PIXEL_UM:g} to {_MOST_PIXEL_UM:g} µm, "
+            f"not {size_um:g}.",
+            "Give it with --pixel-size-um.",
+        )
 
 
 def describe_shape(shape: tuple[int, int, int]) -> str:

@@ -19,7 +19,8 @@ from hsiscope.learning import inference
 from hsiscope.learning.inference import Predictor
 from hsiscope.learning.model_file import Model, read_model
 from hsiscope.workflows.files.opening import open_file
-from hsiscope.workflows.models.assessing import DEMO, LiveAssessment, predict_files
+from hsiscope.workflows.models.assessing import DEMO, LiveAssessment
+from hsiscope.workflows.models.predicting import predict_files
 from hsiscope.workflows.own_normal import reference_from_scan
 from hsiscope_resources import DEMO_MODEL
 from tests.learning.foreign import COVERS, covered, disc, under_halogen

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hsiscope.core.cube import Cube, CubeInfo, StoredCube, require_pixel_size
+from hsiscope.core.cube import Cube, CubeInfo, StoredCube, is_pixel_size, require_pixel_size
 from hsiscope.core.errors import CalibrationError, InputError
 from hsiscope.core.wavelengths import Wavelengths, checked_wavelengths
 from hsiscope.formats.readers import read_source
@@ -85,7 +85,7 @@ def open_file(
     options = options or OpenOptions()
     wavelengths_nm = _given_wavelengths(options)
     hints = Hints(len(wavelengths_nm or ()) or None, options.band_axis, options.variable)
-    source = read_source(path, hints, while_recording=while_recording)
+    source = _with_credible_size(read_source(path, hints, while_recording=while_recording))
     raw = replace(source.cube, info=_amended(source.cube.info, options, wavelengths_nm))
     source = replace(source, cube=raw)
     references = [
@@ -103,6 +103,15 @@ def require_usable(options: OpenOptions) -> None:
     for place in _places(options, ()):
         if not place.path.exists():
             raise CalibrationError(f"The reference {place.path} does not exist.")
+
+
+def _with_credible_size(source: Source) -> Source:
+    cube, size_um = source.cube, source.cube.info.pixel_size_um
+    if size_um is None or is_pixel_size(size_um):
+        return source
+    remark = f"Its pixel size, {size_um:g} µm, cannot be one at a specimen and is passed over."
+    cube = replace(cube, info=replace(cube.info, pixel_size_um=None))
+    return replace(source, cube=cube, remarks=(*source.remarks, remark))
 
 
 def _places(options: OpenOptions, own: tuple[Place, ...]) -> tuple[Place, ...]:
@@ -146,11 +155,10 @@ def _given_wavelengths(options: OpenOptions) -> Wavelengths | None:
 
 
 def _amended(info: CubeInfo, options: OpenOptions, wavelengths_nm: Wavelengths | None) -> CubeInfo:
-    size_um = info.pixel_size_um if options.pixel_size_um is None else options.pixel_size_um
-    require_pixel_size(size_um)
+    require_pixel_size(options.pixel_size_um)
     return replace(
         info,
         wavelengths_nm=wavelengths_nm or info.wavelengths_nm,
-        pixel_size_um=size_um,
+        pixel_size_um=options.pixel_size_um or info.pixel_size_um,
         kind="reflectance" if options.is_reflectance else info.kind,
     )

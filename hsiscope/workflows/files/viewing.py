@@ -71,8 +71,11 @@ class Shown:
 
 def load_for_viewing(path: Path, options: OpenOptions | None = None) -> Shown:
     """Open a cube with the labels and prediction that its study or its own file holds."""
-    options = options or OpenOptions()
-    opened = open_file(path, options)
+    return with_annotations(open_file(path, options), options)
+
+
+def with_annotations(opened: OpenedCube, options: OpenOptions | None) -> Shown:
+    path, options = opened.path, options or OpenOptions()
     study = Study.holding(path)
     if scan := study.scan_at(path) if study else None:
         labels = read_labels(scan.labels) if scan.labels else None

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from hsiscope.core.cube import require_pixel_size
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import Classes, LabelImage
 from hsiscope.core.prediction import Prediction
@@ -19,8 +20,6 @@ from hsiscope.workflows.files.carried_notes import notes_from_json
 from hsiscope.workflows.files.opening import OpenOptions, open_file
 from hsiscope.workflows.files.viewing import Shown, load_for_viewing
 from hsiscope.workflows.margins.notes import MarginNotes, load_notes
-
-_PIXEL_SIZES_UM = (0.1, 10_000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +79,12 @@ def source_of(shown: Shown) -> Source:
 def source_of_prediction(prediction: Prediction, path: Path, pixel_size_um: float | None) -> Source:
     """Of one that is apart from its scan. A pixel size takes the place of its own."""
     size_um = prediction.pixel_size_um if pixel_size_um is None else pixel_size_um
-    _require_plausible(size_um)
+    require_pixel_size(size_um)
     return Source(path, size_um, prediction.simulated, prediction, quality=_quality_in(prediction))
 
 
 def source_of_file(path: Path, classes: Classes | None, pixel_size_um: float | None) -> Source:
-    _require_plausible(pixel_size_um)
+    require_pixel_size(pixel_size_um)
     study = Study.holding(path)
     if (study and study.scan_at(path)) or _is_export_with_prediction(path):
         source = source_of(load_for_viewing(path, OpenOptions(pixel_size_um=pixel_size_um)))
@@ -136,19 +135,10 @@ def _uncheckable(what: str) -> InputError:
     )
 
 
-def _require_plausible(pixel_size_um: float | None) -> None:
-    least_um, most_um = _PIXEL_SIZES_UM
-    if pixel_size_um is not None and not least_um <= pixel_size_um <= most_um:
-        raise InputError(
-            f"The pixel size must be from {least_um:g} to {most_um:g} µm, not {pixel_size_um:g}.",
-            "Give it with --pixel-size-um.",
-        )
-
-
 def _read_label_file(path: Path, classes: Classes | None, pixel_size_um: float | None) -> Source:
     labels, info = read_labels_and_info(path, classes)
     size_um = pixel_size_um or info.pixel_size_um
-    _require_plausible(size_um)
+    require_pixel_size(size_um)
     if path.suffix.lower() in tiff_stack.SUFFIXES and "prediction" in read_label_notes(path):
         if missing := [each.name for each in prediction_paths(path) if not each.is_file()]:
             raise InputError(
