@@ -43,12 +43,17 @@ def train(
 ) -> None:
     """Train a model on labelled cubes. If interrupted, the same command resumes."""
     from hsiscope.core.wavelengths import format_wavelengths
-    from hsiscope.workflows.models.training import band_plot_path, describe_validation, train_model
+    from hsiscope.workflows.models.training import (
+        band_plot_path,
+        describe_classes,
+        describe_validation,
+        train_model,
+    )
 
     job = job_for(data, options, classes, use, recipe, changes, bands, minutes, seed, site)
     with progress_bar() as progress:
         card = train_model(job, out, overwrite=overwrite, progress=progress)
-    text = f"Wrote {out}. {describe_validation(card)}"
+    text = f"Wrote {out}. {describe_validation(card)}\n{describe_classes(card)}"
     if card.is_quick and card.wavelengths_nm:
         text += (
             f"\nIt sweeps {format_wavelengths(card.wavelengths_nm)} nm: see {band_plot_path(out)}."
@@ -105,4 +110,4 @@ def predict(
             progress=progress,
         )
     pairs = [{"cube": cube, "labels": labels} for cube, labels in zip(cubes, written, strict=True)]
-    report(as_json, {"predictions": pairs}, "\n".join(map(str, written)))
+    report(as_json, {"predictions": pairs}, "\n".join(map(str, dict.fromkeys(written))))

@@ -80,7 +80,9 @@ def crossval(
 
 @app.command(rich_help_panel="Models")
 def score(
-    predicted: Annotated[Path, typer.Argument(metavar="PREDICTED", help="A label image.")],
+    predicted: Annotated[
+        Path, typer.Argument(metavar="PREDICTED", help="Labels, an export or a scan.")
+    ],
     truth: Annotated[Path, typer.Argument(metavar="TRUTH", help="The true labels.")],
     classes: ClassNames = None,
     pixel_size_um: Annotated[float | None, typer.Option(help="If neither file says.")] = None,
@@ -92,15 +94,19 @@ def score(
     from hsiscope.workflows.models.scoring import score_files
 
     named = given_classes(classes)
-    scores, simulated = score_files(predicted, truth, named, pixel_size_um, edge_mm)
+    scored = score_files(predicted, truth, named, pixel_size_um, edge_mm)
+    scores, simulated = scored.scores, scored.simulated
     tumor = asdict(scores.tumor) if scores.tumor else {each.name: None for each in fields(Scores)}
     values = tumor | {"accuracy": scores.accuracy, "not_assessed": scores.not_assessed}
     lines = [
         f"{name:<17}{figure_text(value)}" for name, value in values.items() if name != "missed"
     ]
     lines += ["The tumor was missed."] * bool(tumor["missed"]) + ["Simulated."] * simulated
+    if scored.truth_by_model:
+        lines.append(f"The truth, {truth.name}, is itself a model's work, wholly or in part.")
     by_class = {name: asdict(each) for name, each in scores.classes.items()}
-    report(as_json, values | {"classes": by_class, "simulated": simulated}, "\n".join(lines))
+    about = {"simulated": simulated, "truth_by_model": scored.truth_by_model}
+    report(as_json, values | {"classes": by_class, **about}, "\n".join(lines))
 
 
 def _crossval_values(outcome: "Outcome") -> dict[str, Any]:

@@ -18,12 +18,16 @@ UNLABELLED = 0
 MAX_CODE = 255
 
 _ROLE_WORDS: dict[Role, str] = {
-    "background": r"background",
+    "background": r"background|bg",
     "malignant": r"tumou?rs?|cancer(s|ous)?|malignan(t|cy)|metasta\w+|(hn|o)?scc|ptc|mtc"
     r"|\w*(carcinoma|sarcoma|melanoma|lymphoma|glioblastoma)s?",
     "benign": r"normal|benign|healthy|epithelium|muscle|gland|fat|goiter",
 }
 _NEGATIONS = {"no", "non", "not", "free"}
+_NO_LABEL = re.compile(
+    r"(un|no[nt]?[ _-]?)(label|class|assess|annotat|assign|defin|known)\w*|ignored?|none|void",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -65,13 +69,31 @@ class LabelImage:
     by_model: bool = False
 
     def __post_init__(self) -> None:
-        unnamed = set(codes_present(self.codes)) - {each.code for each in self.classes}
-        if unnamed:
-            raise InputError(
-                f"The labels hold code {', '.join(map(str, sorted(unnamed)))}, which no class "
-                "names.",
-                "List every code, as in --classes 1=background,2=normal,3=tumor.",
-            )
+        require_named(self.codes, self.classes)
+
+
+def require_named(codes: NDArray[np.uint8], classes: Classes) -> None:
+    if unnamed := set(codes_present(codes)) - {each.code for each in classes}:
+        raise InputError(
+            f"The labels hold code {', '.join(map(str, sorted(unnamed)))}, which no class names.",
+            "List every code, as in --classes 1=background,2=normal,3=tumor.",
+        )
+
+
+def spare_code(classes: Iterable[LabelClass]) -> int:
+    """The lowest that none of them has."""
+    for code in sorted(set(range(1, MAX_CODE + 1)) - {each.code for each in classes}):
+        return code
+    raise InputError(f"There can be at most {MAX_CODE} classes.")
+
+
+def with_zero_moved(classes: Classes) -> tuple[Classes, int]:
+    """The classes with a spare code for any that was given 0, and what 0 is then to become."""
+    rest = [each for each in classes if each.code != UNLABELLED]
+    for zero in (each for each in classes if each.code == UNLABELLED):
+        moved = LabelClass.named(spare_code(rest), zero.name, zero.role)
+        return tuple(sorted([*rest, moved], key=lambda each: each.code)), moved.code
+    return classes, UNLABELLED
 
 
 def codes_present(codes: NDArray[np.uint8]) -> list[int]:
@@ -80,7 +102,10 @@ def codes_present(codes: NDArray[np.uint8]) -> list[int]:
 
 
 def parse_classes(text: str) -> Classes:
-    """Read `1=background,2=normal,3=tumor`. `4=lesion:malignant` states a role outright."""
+    """Read `1=background,2=normal,3=tumor`. `4=lesion:malignant` states a role outright.
+
+    Code 0 may be named, as other tools' files need. `with_zero_moved` makes that fit for labels.
+    """
     classes: dict[int, LabelClass] = {}
     for item in filter(str.strip, re.split(r"[,;]", text)):
         match = re.fullmatch(
@@ -88,16 +113,17 @@ def parse_classes(text: str) -> Classes:
             item,
             re.IGNORECASE,
         )
-        if not match or not 0 < int(match[1]) <= MAX_CODE:
+        if not match or int(match[1]) > MAX_CODE:
             raise InputError(
-                f"Cannot read the class {item.strip()!r}. Write CODE=NAME with a code from 1 to "
-                f"{MAX_CODE} (0 is always unlabelled), as in 1=background,2=normal,3=tumor."
+                f"Cannot read the class {item.strip()!r}. Write CODE=NAME with a code up to "
+                f"{MAX_CODE}, as in 1=background,2=normal,3=tumor."
             )
         code = int(match[1])
         if code in classes:
             raise InputError(f"Code {code} is named twice in {text!r}.")
         role: Any = match[3] and match[3].lower()
-        classes[code] = LabelClass.named(code, match[2], role)
+        if code != UNLABELLED or not _NO_LABEL.fullmatch(match[2]):
+            classes[code] = LabelClass.named(code, match[2], role)
     if not classes:
         raise InputError("No classes were given. Write them as 1=background,2=normal,3=tumor.")
     return tuple(classes[code] for code in sorted(classes))

@@ -47,6 +47,7 @@ class Prediction:
         model_facts: What margins and reports need of the model's card, as JSON: `recipe`, `site`,
             `training_patients` and `validation`.
         own_normal: Whether the patient's known-normal tissue served as a reference.
+        normal_set_aside: Whether one was offered, but was too like this specimen's tumor to use.
         scan_quality: The scan's `Quality` as JSON, for a prediction that is saved apart from it.
         normal_scan: The id of the reference's scan, or `UNFILED`. Release 0.1.0 recorded none.
         has_anothers_normal: Whether a study has found that the reference is another patient's.
@@ -65,6 +66,7 @@ class Prediction:
     scan_quality: dict[str, Any] | None = None
     normal_scan: str | None = None
     has_anothers_normal: bool = False
+    normal_set_aside: bool = False
 
     def __post_init__(self) -> None:
         if not self.labels.by_model:

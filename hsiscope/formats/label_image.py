@@ -1,10 +1,12 @@
 """Images of class codes: hsiscope's own TIFFs, which name their classes, and foreign ones."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import tifffile
@@ -14,16 +16,20 @@ from hsiscope.core.cube import CubeInfo
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import (
     MAX_CODE,
+    UNLABELLED,
     Classes,
     LabelImage,
     classes_from_json,
     classes_to_json,
     codes_present,
     parse_classes,
+    require_named,
+    with_zero_moved,
 )
 from hsiscope.formats import envi, tiff_stack
 from hsiscope.formats.annotations import read_annotations
 from hsiscope.formats.files import reading, require_version
+from hsiscope.formats.label_codes import checked_codes, renamed
 from hsiscope.formats.label_origin import BY_MODEL, is_by_model, is_layer_by_model
 from hsiscope.formats.matlab import read_matlab_labels
 from hsiscope.formats.npy import read_npy
@@ -32,17 +38,50 @@ from hsiscope.formats.source import Hints
 from hsiscope.formats.table import to_number
 
 FORMAT_VERSION = 1
+LABELS_SUFFIX = ".labels.tif"
+#: The files that lie beside a prediction's labels, as `STEM.PART.tif`.
+PREDICTION_PARTS = ("probability", "reasons")
 
-_OPAQUE = 255
+_PART_OF_PREDICTION = re.compile(rf"(.+)\.({'|'.join(PREDICTION_PARTS)})\.tif")
 
 
-class _Contents(NamedTuple):
-    """A file's numbers, its own classes if it names them, and what it says of their origin."""
+@dataclass(frozen=True, eq=False)
+class LabelFile:
+    """A file's numbers, and what it says of them.
 
+    Attributes:
+        classes: Its own, if it names them.
+        info: The pixel size and whether it is simulated, as far as it says.
+        grey_levels: What an indexed image shows, if each of its indices is another grey.
+    """
+
+    path: Path
     array: NDArray[Any]
     classes: Classes | None
     info: CubeInfo
     by_model: bool = False
+    grey_levels: NDArray[np.uint8] | None = None
+
+    def labels(self, given: Classes | None = None) -> LabelImage:
+        """`given` says what the codes mean if the file does not. That is never assumed, because
+        data sets disagree on which code is tumor."""
+        with reading(self.path, "a label image"):
+            codes = checked_codes(self.array)
+            if self.classes:
+                return LabelImage(codes, renamed(self.classes, given or ()), self.by_model)
+            if not given:
+                raise InputError(
+                    f"It holds the codes {', '.join(map(str, np.unique(codes)))} but does not say "
+                    "what they mean.",
+                    "Name them, as in --classes 1=background,2=normal,3=tumor.",
+                )
+            # Optimisers turn a grey image into an indexed one, with its levels in any order.
+            levels = self.grey_levels
+            if levels is not None and set(codes_present(levels)) <= {each.code for each in given}:
+                codes = levels
+            require_named(codes, given)
+            classes, zero = with_zero_moved(given)
+            return LabelImage(np.where(codes, codes, np.uint8(zero)), classes, self.by_model)
 
 
 def write_label_tiff(path: Path, labels: LabelImage, notes: Mapping[str, Any]) -> None:
@@ -86,103 +125,76 @@ def read_label_notes(path: Path) -> dict[str, Any]:
 
 
 def read_labels(path: Path, classes: Classes | None = None) -> LabelImage:
-    """Read a TIFF, PNG, ENVI, MATLAB or `.npy` label image, or the labels in an export.
-
-    `classes` says what the codes mean in a file that does not; they are never assumed, because
-    data sets disagree on which code is tumor.
-    """
-    return read_labels_and_info(path, classes)[0]
+    return read_label_file(path).labels(classes)
 
 
-def read_labels_and_info(path: Path, classes: Classes | None = None) -> tuple[LabelImage, CubeInfo]:
-    """The labels, with the pixel size and whether they are simulated, as far as the file says."""
-    with reading(path, "a label image"):
-        array, own_classes, info, by_model = _read_codes(path)
-        codes = _checked_codes(array)
-        classes = classes or own_classes
-        if classes is None:
-            raise InputError(
-                f"It holds the codes {', '.join(map(str, codes_present(codes))) or '0'} but does "
-                "not say what they mean.",
-                "Name them, as in --classes 1=background,2=normal,3=tumor.",
-            )
-        if own_classes:
-            _require_agreement(own_classes, classes)
-        return LabelImage(codes, classes, by_model), info
-
-
-def _read_codes(path: Path) -> _Contents:
+def read_label_file(path: Path, layer: str = "labels") -> LabelFile:
+    """A TIFF, PNG, ENVI, MATLAB or `.npy` image. Of an export, its `layer`, or else its labels."""
     suffix = path.suffix.lower()
-    if suffix == ".npy":
-        return _Contents(read_npy(path), None, CubeInfo())
-    if suffix == ".mat":
-        array, own = read_matlab_labels(path)
-        classes = classes_from_json(own.get("layers", {}).get("labels", ())) or None
-        by_model = is_layer_by_model("labels" if classes else "prediction", own)
-        return _Contents(array, classes, amended_info(CubeInfo(), own), by_model)
-    if suffix in tiff_stack.SUFFIXES:
-        return _read_tiff(path)
-    if suffix == ".png":
-        return _read_png(path)
-    if header_path := envi.find_header(path):
-        header_path = envi.layer_headers(header_path).get("labels", header_path)
-        cube = envi.read_envi(header_path, Hints()).cube
-        classes = envi.read_envi_classes(header_path)
-        return _Contents(cube.stored, classes, cube.info, envi.is_by_model(header_path))
-    raise InputError(
-        "It is not a label image that hsiscope reads: TIFF, PNG, ENVI, MATLAB or .npy."
-    )
+    with reading(path, "a label image"):
+        if suffix == ".npy":
+            return LabelFile(path, read_npy(path), None, CubeInfo())
+        if suffix == ".mat":
+            return _read_matlab(path, layer)
+        if suffix in tiff_stack.SUFFIXES:
+            return _read_tiff(path, layer)
+        if suffix == ".png":
+            return _read_png(path)
+        if header_path := envi.find_header(path):
+            return _read_envi(path, header_path, layer)
+        raise InputError(
+            "It is not a label image that hsiscope reads: TIFF, PNG, ENVI, MATLAB or .npy."
+        )
 
 
-def _read_tiff(path: Path) -> _Contents:
+def _read_matlab(path: Path, layer: str) -> LabelFile:
+    name, array, own = read_matlab_labels(path, [layer, "labels"])
+    classes = classes_from_json(own.get("layers", {}).get(name, ())) or None
+    info = amended_info(CubeInfo(), own)
+    return LabelFile(path, array, classes, info, is_layer_by_model(name, own))
+
+
+def _read_envi(path: Path, header_path: Path, layer: str) -> LabelFile:
+    layers = envi.layer_headers(header_path)
+    header_path = layers.get(layer) or layers.get("labels") or header_path
+    cube, classes = envi.read_envi(header_path, Hints()).cube, envi.read_envi_classes(header_path)
+    return LabelFile(path, cube.stored, classes, cube.info, envi.is_by_model(header_path))
+
+
+def _read_tiff(path: Path, layer: str) -> LabelFile:
     stack = tiff_stack.read_tiff(path)
     if layers := read_annotations(path).layers:
-        if "labels" not in layers:
+        if (labels := layers.get(layer) or layers.get("labels")) is None:
             raise InputError(f"{path.name} holds a model's prediction but no labels.")
-        labels = layers["labels"]
-        return _Contents(labels.codes, labels.classes, stack.info, labels.by_model)
+        return LabelFile(path, labels.codes, labels.classes, stack.info, labels.by_model)
+    if part := _PART_OF_PREDICTION.fullmatch(path.name):
+        raise InputError(f"It is not a prediction's labels. Give {part[1]}{LABELS_SUFFIX}.")
     notes = read_label_notes(path)
     info = amended_info(stack.info, {**notes, **notes.get("prediction", {})})
     classes = classes_from_json(notes.get("classes", ())) or None
-    return _Contents(stack.array, classes, info, is_by_model(notes))
+    return LabelFile(path, stack.array, classes, info, is_by_model(notes))
 
 
-def _read_png(path: Path) -> _Contents:
+def _read_png(path: Path) -> LabelFile:
     from PIL import Image
 
     with Image.open(path, formats=["PNG"]) as image:
         array, notes = np.asarray(image), image.info  # of a palette image, the indices
+        levels = (
+            _levels_if_grey(array, np.asarray(image.convert("RGB"))) if image.mode == "P" else None
+        )
     classes = None
     with suppress(InputError):  # another program may keep other text under this key
-        classes = parse_classes(notes.get("classes", ""))
+        named = parse_classes(notes.get("classes", ""))
+        classes = named if named[0].code != UNLABELLED else None
     size_um = to_number(notes.get("pixel_size_um", ""))
     info = CubeInfo(pixel_size_um=size_um, simulated=notes.get("simulated") == "True")
-    return _Contents(array, classes, info, classes is not None and is_by_model(notes))
+    return LabelFile(path, array, classes, info, bool(classes) and is_by_model(notes), levels)
 
 
-def _checked_codes(array: NDArray[Any]) -> NDArray[np.uint8]:
-    if array.ndim == 3 and 1 in (array.shape[0], array.shape[2]):
-        array = array[0] if array.shape[0] == 1 else array[..., 0]
-    if array.ndim == 3 and array.shape[2] in (3, 4):  # paint programs save grey as RGB or RGBA
-        is_grey = np.all(array[..., :3] == array[..., :1])
-        array = array[..., 0] if is_grey and np.all(array[..., 3:] == _OPAQUE) else array
-    if array.ndim != 2 or array.dtype.kind not in "buif":
-        raise InputError(
-            f"Labels are one code for each pixel, but this holds {array.dtype} in the shape "
-            f"{array.shape}. Save them as a single-channel image."
-        )
-    if not np.all((array >= 0) & (array <= MAX_CODE) & (array == np.floor(array))):
-        raise InputError(f"Label codes must be whole numbers from 0 to {MAX_CODE}.")
-    return np.ascontiguousarray(array, np.uint8)
-
-
-def _require_agreement(own: Classes, given: Classes) -> None:
-    """Renaming a class is fine, but a file's tumor must not be read as normal, or the reverse."""
-    given_by_code = {each.code: each for each in given}
-    for each in own:
-        other = given_by_code.get(each.code, each)
-        if each.role != other.role and "other" not in (each.role, other.role):
-            raise InputError(
-                f"It says that code {each.code} is {each.name!r}, not {other.name!r}.",
-                "Leave --classes out, or correct it.",
-            )
+def _levels_if_grey(
+    indices: NDArray[np.uint8], shown: NDArray[np.uint8]
+) -> NDArray[np.uint8] | None:
+    levels = np.ascontiguousarray(shown[..., 0])
+    is_grey = np.all(shown == shown[..., :1])
+    return levels if is_grey and len(np.unique(levels)) == len(np.unique(indices)) else None

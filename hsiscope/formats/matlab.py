@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -59,17 +59,19 @@ def read_matlab(path: Path, hints: Hints) -> Source:
     return Source(cube, (path,), tuple(Place(path, each) for each in references), axis)
 
 
-def read_matlab_labels(path: Path) -> tuple[NDArray[Any], dict[str, Any]]:
-    """The labels of an export, or else the file's only image, and hsiscope's own metadata."""
+def read_matlab_labels(
+    path: Path, wanted: Sequence[str]
+) -> tuple[str, NDArray[Any], dict[str, Any]]:
+    """The name and values of the first image wanted or the only one, and hsiscope's metadata."""
     with reading(path, "a MATLAB file"), _variables(path) as variables:
         images = [
             name for name, each in variables.items() if each.ndim == 2 and min(each.shape) > 1
         ]
-        names = ["labels"] if "labels" in variables else images
+        names = [name for name in wanted if name in variables][:1] or images
         if len(names) != 1:
             found = f"several images ({', '.join(names)})" if names else "no image"
             raise InputError(f"It holds {found}. Save the labels on their own, or as 'labels'.")
-        return _load(path, variables[names[0]]), _own(variables)
+        return names[0], _load(path, variables[names[0]]), _own(variables)
 
 
 def read_matlab_images(path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:

@@ -10,17 +10,26 @@ import tifffile
 from hsiscope.core.errors import InputError
 from hsiscope.core.prediction import Prediction
 from hsiscope.formats.files import writing
-from hsiscope.formats.label_image import read_label_notes, read_labels, write_label_tiff
-from hsiscope.formats.tiff_stack import read_tiff
-
-LABELS_SUFFIX = ".labels.tif"
+from hsiscope.formats.label_image import (
+    LABELS_SUFFIX,
+    PREDICTION_PARTS,
+    read_label_notes,
+    read_labels,
+    write_label_tiff,
+)
+from hsiscope.formats.tiff_stack import SUFFIXES, read_tiff
 
 
 def prediction_paths(labels_path: Path) -> list[Path]:
     """The probability, reasons and labels files, in the order that they are written."""
     stem = labels_path.name.removesuffix(LABELS_SUFFIX)
-    beside = [labels_path.with_name(f"{stem}.{part}.tif") for part in ("probability", "reasons")]
+    beside = [labels_path.with_name(f"{stem}.{part}.tif") for part in PREDICTION_PARTS]
     return [*beside, labels_path]
+
+
+def is_prediction(path: Path) -> bool:
+    """Whether it is a prediction's labels file."""
+    return path.suffix.lower() in SUFFIXES and "prediction" in read_label_notes(path)
 
 
 def write_prediction(

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from hsiscope.core.errors import InputError
@@ -35,18 +35,35 @@ def read_table(path: Path) -> list[list[str]]:
 
 
 def read_headed_table(
-    path: Path, required: Sequence[str], optional: Sequence[str] = ()
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    other_names: Mapping[str, str] | None = None,
 ) -> tuple[list[str], list[list[str]]]:
-    """The first line with the `required` headings, spelt as in `slide_x`, and the rows under it."""
+    """The first line with the `required` headings, spelt as in `slide_x`, and the rows under it.
+
+    `other_names` gives a heading a pattern for the names that stand for it where it is absent.
+    """
     rows = read_table(path)
-    spelt = [["_".join(cell.lower().split()) for cell in row] for row in rows]
+    spelt = [_as_headings(row, other_names or {}) for row in rows]
     start = next((i for i, row in enumerate(spelt) if set(required) <= set(row)), None)
     if start is None:
-        raise InputError(f"It has no heading line with the columns {','.join(required)}.")
+        nearest = max(spelt, key=lambda row: len({*required} & {*row}), default=[])
+        lacking = [name for name in required if name not in nearest]
+        detail = f" The nearest has no {lacking[0]}." if len(lacking) < len(required) else ""
+        raise InputError(f"It has no heading line with the columns {','.join(required)}.{detail}")
     headings = spelt[start]
     if repeated := [name for name in (*required, *optional) if headings.count(name) > 1]:
         raise InputError(f"It has two columns called {repeated[0]}.")
     return headings, [rows[i] for i in range(start, len(rows)) if spelt[i] != headings]
+
+
+def _as_headings(row: list[str], other_names: Mapping[str, str]) -> list[str]:
+    cells = ["_".join(cell.lower().replace("-", " ").split()) for cell in row]
+    for name, pattern in other_names.items():
+        if name not in cells:
+            cells = [name if re.fullmatch(pattern, cell) else cell for cell in cells]
+    return cells
 
 
 def write_table(path: Path, rows: Iterable[Iterable[object]]) -> None:

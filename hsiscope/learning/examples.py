@@ -71,6 +71,7 @@ def card_for(examples: Sequence[Example], recipe: Recipe, site: str | None) -> M
         site=site,
         simulated=first.info.simulated,
         training_patients=len(patients_of(examples)),
+        model_labelled=sum(each.labels.by_model for each in examples),
     )
     for each in examples:
         try:

@@ -62,6 +62,7 @@ class ModelCard(BaseModel):
             `normal_validation` are for that mode.
         band_importance: Only of a quick-scan model, whose `wavelengths_nm` are all to be swept.
         simulated: Whether it trained on phantoms.
+        model_labelled: How many of its training cubes had labels that came from a model.
         settings: The recipe's own, enough to build its network again.
     """
 
@@ -78,6 +79,7 @@ class ModelCard(BaseModel):
     site: str | None = None
     simulated: bool
     training_patients: int
+    model_labelled: int = 0
     members: Annotated[int, Field(ge=1, le=10)] = 1
     point: OperatingPoint | None = None
     validation: Validation | None = None

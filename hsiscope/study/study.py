@@ -13,8 +13,8 @@ from hsiscope.core.errors import StudyError
 from hsiscope.core.labels import LabelImage
 from hsiscope.core.prediction import Prediction
 from hsiscope.formats.files import writing
-from hsiscope.formats.label_image import write_label_tiff
-from hsiscope.formats.prediction_files import LABELS_SUFFIX, prediction_paths, write_prediction
+from hsiscope.formats.label_image import LABELS_SUFFIX, write_label_tiff
+from hsiscope.formats.prediction_files import prediction_paths, write_prediction
 from hsiscope.spectra.quality import Quality
 from hsiscope.study.catalog import Query
 from hsiscope.study.entries import LabelRevision, Note, ReferenceEntry, ScanEntry, Subject, id_key

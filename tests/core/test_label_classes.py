@@ -29,7 +29,7 @@ def test_a_role_follows_the_name_and_never_the_code(name, role):
     assert parse_classes(f"2={name}")[0].role == role
 
 
-@pytest.mark.parametrize("text", ["", "tumor", "0=background", "256=x", "1=", "1=a,1=b"])
+@pytest.mark.parametrize("text", ["", "tumor", "0=unlabelled", "256=x", "1=", "1=a,1=b"])
 def test_unreadable_classes_are_refused(text):
     with pytest.raises(InputError):
         parse_classes(text)

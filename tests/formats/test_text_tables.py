@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from hsiscope.core.errors import InputError
@@ -51,6 +53,10 @@ def test_doubtful_wavelength_lists_are_refused(tmp_path, text, message):
         "\ufeffOur study\n\nCube; PATIENT ;Labels;notes\nin\\a.hdr;#7;a.png;x, y\n;;;\n",
         'Title\nSubtitle\nMore\npatient\tcube\tlabels\n"#7"\tin/a.hdr\ta.png\n',
         "# a comment\npatient,cube,labels\n# another\n#7,in/a.hdr,a.png\n",
+        "Patient ID,Cube file,Mask\n#7,in/a.hdr,a.png\n#7,in/a.hdr,a.png\n",
+        "patient_id,patient,cube,label,labels\n1,#7,in/a.hdr,tumor,a.png\n",
+        '"","patient","cube","labels","dark","white"\n"1","#7","in/a.hdr","a.png",NA,NA\n',
+        'patient,cube,labels,normal\n#7,"""in\\a.hdr""",a.png,-\n',
     ],
 )
 def test_training_tables_as_people_save_them(tmp_path, text):
@@ -68,6 +74,28 @@ def test_a_broken_formula_or_a_workbook_is_named(tmp_path, name, patient, messag
     (tmp_path / name).write_text(f"patient,cube,labels\na,a.hdr,a.png\n{patient},b.hdr,b.png\n")
     with pytest.raises(InputError, match=message):
         read_manifest(tmp_path / name)
+
+
+def test_references_are_found_under_their_usual_headings(tmp_path):
+    text = "patient,cube,labels,Dark ref,white_reference_path,Normal-File\na,c,l,d,w,~/n"
+    (tmp_path / "t.csv").write_text(text)
+    (row,) = read_manifest(tmp_path / "t.csv")
+    assert (row.dark, row.white, row.normal) == (tmp_path / "d", tmp_path / "w", Path.home() / "n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("patient,cube,labels\n007,a,b\n7,c,d", "007 and 7 may be one"),
+        ("patient,cube,labels\n7,a,b\n7.0,c,d", "7 and 7.0 may be one"),
+        ("patient,cube,labels\nNA,a,b", "has no patient"),
+        ("Title\npatient,cube,truth\n7,a,b", "The nearest has no labels"),
+    ],
+)
+def test_doubtful_training_tables_are_refused(tmp_path, text, message):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_manifest(tmp_path / "t.csv")
 
 
 def test_written_text_is_never_a_formula(tmp_path):

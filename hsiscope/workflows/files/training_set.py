@@ -16,9 +16,7 @@ from hsiscope.study.study import Study
 from hsiscope.workflows.files.exporting import write_annotated
 from hsiscope.workflows.files.releasing import ExportOptions, annotations_of, record_export
 from hsiscope.workflows.files.viewing import load_for_viewing
-from hsiscope.workflows.models.datasets import is_fit_to_train_on
-
-TABLE = "training.csv"
+from hsiscope.workflows.models.datasets import TRAINING_TABLE, is_fit_to_train_on
 
 _COLUMNS = ("patient", "specimen", "face", "cube", "labels", "simulated")
 
@@ -28,7 +26,7 @@ def export_training_set(
 ) -> tuple[Path, int]:
     """Write every scan that is fit to train on, or none. Return the CSV and how many it lists."""
     options = options or ExportOptions()
-    scans, table = [*filter(is_fit_to_train_on, study.scans())], folder / TABLE
+    scans, table = [*filter(is_fit_to_train_on, study.scans())], folder / TRAINING_TABLE
     if not scans:
         raise InputError(f"The study {study.folder} has no complete scan with labels.")
     require_outside_studies([table])

@@ -9,6 +9,7 @@ import numpy as np
 
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import Classes
+from hsiscope.core.notices import NORMAL_SET_ASIDE
 from hsiscope.core.prediction import Prediction
 from hsiscope.margins.correction import Loop, corrected_map, redrawn
 from hsiscope.margins.figures import margins_to_json
@@ -73,6 +74,8 @@ class Case:
             caveats.append("The scan's quality is doubtful.")
         if source.prediction and (auc := _validated_auc(source.prediction)) < _GOOD_AUC:
             caveats.append(f"The model is weak: AUC {auc:.2f} on held-out patients.")
+        if source.prediction and source.prediction.normal_set_aside:
+            caveats.append(NORMAL_SET_ASIDE)
         if notes.orientation.looks_mirrored(notes.details.side):
             caveats.append("The directions are a mirror image of this face. Check them.")
         return caveats

@@ -8,12 +8,13 @@ from hsiscope.core.cube import require_pixel_size
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import Classes, LabelImage
 from hsiscope.core.prediction import Prediction
-from hsiscope.formats import envi, tiff_stack
+from hsiscope.formats import envi
 from hsiscope.formats.annotations import ANNOTATED_SUFFIXES, read_annotations
-from hsiscope.formats.label_image import read_label_notes, read_labels_and_info
-from hsiscope.formats.prediction_files import prediction_paths, read_prediction
+from hsiscope.formats.label_image import read_label_file, read_label_notes
+from hsiscope.formats.prediction_files import is_prediction, prediction_paths, read_prediction
 from hsiscope.spectra.quality import Quality
 from hsiscope.study.entries import ScanEntry
+from hsiscope.study.folder import is_study
 from hsiscope.study.normal_filing import normal_scan_of, with_normal_checked
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.carried_notes import notes_from_json
@@ -85,6 +86,11 @@ def source_of_prediction(prediction: Prediction, path: Path, pixel_size_um: floa
 
 def source_of_file(path: Path, classes: Classes | None, pixel_size_um: float | None) -> Source:
     require_pixel_size(pixel_size_um)
+    if is_study(path):
+        raise InputError(
+            f"{path} is a study. Give one of its scans.",
+            "`hsiscope study list` names them, and `hsiscope report` takes a whole study.",
+        )
     study = Study.holding(path)
     if (study and study.scan_at(path)) or _is_export_with_prediction(path):
         source = source_of(load_for_viewing(path, OpenOptions(pixel_size_um=pixel_size_um)))
@@ -136,16 +142,19 @@ def _uncheckable(what: str) -> InputError:
 
 
 def _read_label_file(path: Path, classes: Classes | None, pixel_size_um: float | None) -> Source:
-    labels, info = read_labels_and_info(path, classes)
-    size_um = pixel_size_um or info.pixel_size_um
+    file = read_label_file(path)
+    labels, size_um = file.labels(classes), pixel_size_um or file.info.pixel_size_um
     require_pixel_size(size_um)
-    if path.suffix.lower() in tiff_stack.SUFFIXES and "prediction" in read_label_notes(path):
+    if is_prediction(path):
         if missing := [each.name for each in prediction_paths(path) if not each.is_file()]:
             raise InputError(
                 f"{path.name} is a prediction, and its doubtful tissue is told by "
                 f"{' and '.join(missing)}. Put all three files of the prediction side by side."
             )
-        return source_of_prediction(replace(read_prediction(path), labels=labels), path, size_um)
+        prediction = read_prediction(path)
+        own = {each.code for each in prediction.labels.classes}  # one for each probability
+        labels = replace(labels, classes=tuple(e for e in labels.classes if e.code in own))
+        return source_of_prediction(replace(prediction, labels=labels), path, size_um)
     if labels.by_model:
         raise _uncheckable(f"{path.name} holds labels that came from a model")
     if not any(each.role == "malignant" for each in labels.classes):
@@ -153,4 +162,9 @@ def _read_label_file(path: Path, classes: Classes | None, pixel_size_um: float |
             f"None of the classes of {path.name} is known to be malignant.",
             "Say which is, as in --classes 1=background,2=normal,3=lesion:malignant.",
         )
-    return Source(path, size_um, info.simulated, labels=labels)
+    if all(each.role == "malignant" for each in labels.classes):
+        raise InputError(
+            f"{path.name} marks only tumor, so it does not show where the specimen ends. Label "
+            "the rest of the tissue too."
+        )
+    return Source(path, size_um, file.info.simulated, labels=labels)

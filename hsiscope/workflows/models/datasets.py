@@ -1,7 +1,7 @@
 """Gathering labelled cubes from a study or a CSV."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +14,18 @@ from hsiscope.formats.manifest import LabelledCube, read_manifest
 from hsiscope.learning.class_choice import ClassChoice
 from hsiscope.learning.examples import Example
 from hsiscope.study.entries import ScanEntry, id_key
+from hsiscope.study.folder import is_study
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.opening import OpenOptions, open_file
+
+#: The CSV in an exported training set.
+TRAINING_TABLE = "training.csv"
 
 
 @dataclass(frozen=True)
 class Dataset:
     """Attributes:
-    path: A study or a CSV.
+    path: A study, a CSV, or the folder of an exported training set.
     classes: What the codes mean, in label images that do not say.
     use: The classes to train on, as `ClassChoice` reads them. None takes them all.
     scans: The ids of a study's scans to take. None takes all that are fit.
@@ -86,8 +90,8 @@ def classes_in(scans: Sequence[ScanEntry], progress: Progress = silent) -> Class
 
 
 def _listed(dataset: Dataset) -> list[LabelledCube]:
-    if not dataset.path.is_dir():
-        return read_manifest(dataset.path)
+    if not is_study(dataset.path):
+        return _listed_in_table(dataset.path)
     listed = [
         LabelledCube(scan.subject.patient, scan.path, scan.labels)
         for scan in filter(is_fit_to_train_on, Study(dataset.path).scans())
@@ -95,4 +99,21 @@ def _listed(dataset: Dataset) -> list[LabelledCube]:
     ]
     if not listed:
         raise InputError(f"The study {dataset.path} has no complete scan with labels.")
+    return listed
+
+
+def _listed_in_table(path: Path) -> list[LabelledCube]:
+    if path.is_dir() and not (path := path / TRAINING_TABLE).is_file():
+        raise InputError(
+            f"{path.parent} is neither a study nor an exported training set. List its files in a "
+            "CSV with the columns patient,cube,labels, and give that."
+        )
+    listed = read_manifest(path)
+    files = dict.fromkeys(e for row in listed for e in astuple(row) if isinstance(e, Path))
+    if missing := [each for each in files if not each.exists()]:
+        names = ", ".join([*map(str, missing[:5]), *["…"] * (len(missing) > 5)])
+        raise InputError(
+            f"Of the files in {path.name}, {len(missing)} cannot be found: {names}. Paths are "
+            "relative to the CSV."
+        )
     return listed

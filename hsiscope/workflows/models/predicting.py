@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hsiscope.core.cube import Cube
-from hsiscope.core.errors import ModelError
+from hsiscope.core.errors import InputError, ModelError
 from hsiscope.core.prediction import UNFILED, Prediction
 from hsiscope.core.progress import Progress, silent
 from hsiscope.formats.files import plain_stem, require_new
-from hsiscope.formats.prediction_files import LABELS_SUFFIX, prediction_paths, write_prediction
+from hsiscope.formats.label_image import LABELS_SUFFIX
+from hsiscope.formats.prediction_files import is_prediction, prediction_paths, write_prediction
 from hsiscope.formats.readers import main_file
 from hsiscope.learning.own_normal import NormalReference
 from hsiscope.spectra.quality import Quality
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 
 def predict_files(
-    cubes: Sequence[Path],
+    given: Sequence[Path],
     model: Path,
     folder: Path,
     options: OpenOptions | None = None,
@@ -40,15 +41,16 @@ def predict_files(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[Path]:
-    """Write each cube's prediction into `folder`, and return the labels files.
+    """Write each cube's prediction into `folder`, and return each one's labels file.
 
     Every cube and output name is checked before the first is written. `normal` is a scan of the
     patient's known-normal tissue; if it is among the cubes, it is assessed without a reference.
+    A cube that is given twice, as `*` gives both files of an ENVI pair, is assessed once.
     """
+    identities = [main_file(path).resolve() for path in given]
+    cubes = list(dict(zip(identities, given, strict=True)).values())
     outputs = [folder / (stem + LABELS_SUFFIX) for stem in distinct_stems(cubes)]
-    files = [each for output in outputs for each in prediction_paths(output)]
-    require_outside_studies(files)
-    require_new(files, overwrite)
+    _require_writable(outputs, overwrite)
     if cluster:
         require_private(cluster)
     predictor = load_predictor(model)
@@ -79,7 +81,19 @@ def predict_files(
             judged = replace(prediction, scan_quality=quality.to_json() if quality else None)
             write_prediction(outputs[place], judged, overwrite)
             progress("Predicting", done / len(cubes))
-    return outputs
+    written = dict(zip(dict.fromkeys(identities), outputs, strict=True))
+    return [written[each] for each in identities]
+
+
+def _require_writable(outputs: Sequence[Path], overwrite: bool) -> None:
+    files = [each for output in outputs for each in prediction_paths(output)]
+    require_outside_studies(files)
+    for output in filter(Path.is_file, outputs):
+        if not is_prediction(output):
+            raise InputError(
+                f"{output} holds labels, which a prediction never replaces. Choose another folder."
+            )
+    require_new(files, overwrite)
 
 
 def _opened_for(predictor: "Predictor", path: Path, options: OpenOptions | None) -> OpenedCube:

@@ -64,7 +64,8 @@ def train_model(
 
     out.parent.mkdir(parents=True, exist_ok=True)
     shelf = Shelf(out.parent)
-    cohort = prepare(examples, job.recipe, shelf, job.site, partial(stopwatch.report, progress))
+    site = " ".join((job.site or "").split()) or None
+    cohort = prepare(examples, job.recipe, shelf, site, partial(stopwatch.report, progress))
     del examples
     run = Run(job.seconds, progress, on_point, unfinished_folder(out), stopwatch)
     model = train(cohort, job.recipe, job.seed, run, shelf)
@@ -107,4 +108,23 @@ def describe_validation(card: ModelCard) -> str:
     text = f"Mean AUC {scored.mean_auc:.3f} on {whom}, the worst {scored.worst_auc:.3f}"
     if card.normal_validation:
         text += f"; {card.normal_validation.mean_auc:.3f} with their own normal tissue"
-    return f"{text}."
+    return " ".join([f"{text}.", *labelling_caveats(card)])
+
+
+def labelling_caveats(card: ModelCard) -> list[str]:
+    count = card.model_labelled
+    text = (
+        f"{count} of the cubes {'was' if count == 1 else 'were'} model-labelled, wholly or in "
+        "part, which may flatter the figures."
+    )
+    return [text] if count else []
+
+
+def describe_classes(card: ModelCard) -> str:
+    """With the roles that were read from their names, since a wrong one spoils every margin."""
+    lines = ["Classes: " + ", ".join(f"{e.code}={e.name}:{e.role}" for e in card.classes) + "."]
+    if not card.indices_of("malignant"):
+        lines.append("None is malignant, so it gives no verdict on tumor.")
+    if not card.indices_of("background"):
+        lines.append("None is background, so it cannot tell where a specimen ends.")
+    return " ".join(lines)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hsiscope.core.cube import CubeInfo
 from hsiscope.core.errors import InputError
-from hsiscope.core.labels import UNLABELLED, Classes, LabelImage
+from hsiscope.core.labels import UNLABELLED, Classes, LabelImage, with_zero_moved
 from hsiscope.formats.files import writing
 from hsiscope.formats.label_image import write_label_png, write_label_tiff
 from hsiscope.formats.outlines import Outlines
@@ -41,7 +41,7 @@ def map_classes(
     listed = ", ".join(map(repr, outlines.names[:20]))
     if strange := given.keys() - set(outlines.names):
         raise InputError(f"No outline is called {min(strange)!r}. Their names are {listed}.")
-    classes = outlines.classes or classes
+    classes = outlines.classes or with_zero_moved(classes)[0]
     known, codes = {each.name.casefold() for each in classes}, {}
     for name in outlines.names:
         if name not in given and name.casefold() not in known:
