@@ -67,13 +67,12 @@ def run_fold(
 
 def write_fold(result: FoldResult, path: Path) -> None:
     arrays: Arrays = {}
+    notes = {"card": result.card.model_dump(mode="json")}
     for kind, results in (("plain", result.plain), ("referred", result.referred)):
+        notes[kind] = {str(index): each.own_normal for index, each in results.items()}
         for index, each in results.items():
             arrays[f"{kind}.{index}.probabilities"] = each.probabilities.copy()
             arrays[f"{kind}.{index}.reasons"] = each.reasons.copy()
-    notes = {"card": result.card.model_dump(mode="json")}
-    notes |= {"plain": dict.fromkeys(map(str, result.plain))}
-    notes |= {"referred": dict.fromkeys(map(str, result.referred))}
     with writing(path, overwrite=True) as (draft,):
         draft.write_bytes(safetensors.numpy.save(arrays, {"fold": json.dumps(notes)}))
 
@@ -88,9 +87,9 @@ def read_fold(path: Path) -> FoldResult | None:
                     int(index): CellResult(
                         file.get_tensor(f"{kind}.{index}.probabilities"),
                         file.get_tensor(f"{kind}.{index}.reasons"),
-                        own_normal=kind == "referred",
+                        own_normal,
                     )
-                    for index in notes[kind]
+                    for index, own_normal in notes[kind].items()
                 }
                 for kind in ("plain", "referred")
             )

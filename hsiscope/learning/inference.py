@@ -14,22 +14,21 @@ from hsiscope.core.labels import UNLABELLED, LabelImage
 from hsiscope.core.prediction import Prediction, Reason, malignancy
 from hsiscope.core.progress import Progress, silent
 from hsiscope.core.stream import feed_cube
-from hsiscope.learning.classifiers.base import Classifier
+from hsiscope.learning.classifiers.base import Classifier, Comparing
 from hsiscope.learning.classifiers.families import classifier_for
 from hsiscope.learning.decisions import calibrated, decide, likeliest
 from hsiscope.learning.features import Features, Layout, Mask, Scene
-from hsiscope.learning.model_card import ModelCard
+from hsiscope.learning.model_card import ModelCard, OperatingPoint
 from hsiscope.learning.model_file import Model, within
 from hsiscope.learning.own_normal import NormalReference
 from hsiscope.learning.recipes import MaRecipe
+from hsiscope.learning.reference_checks import require_normal, resembles_tumor
 from hsiscope.learning.screen import Screen, View
 from hsiscope.margins.cleanup import clean_up
 from hsiscope.spectra.binning import cell_sums
 
 _FEWEST_REFERENCE_CELLS = 100
 _LEAST_FAMILIAR_SHARE = 0.5
-_MOST_TUMOR_PROBABILITY = 0.6
-_SURE_OF_TUMOR, _MOST_SURE_SHARE = 0.9, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +38,7 @@ class CellResult:
     probabilities: Values
     reasons: NDArray[np.uint8]
     own_normal: bool
+    normal_set_aside: bool = False
 
 
 class Predictor:
@@ -57,6 +57,7 @@ class Predictor:
                 f"The model's weights do not fit its recipe, {self.card.recipe!r}. "
                 "The file is damaged or from a newer release."
             ) from error
+        self._comparing = [each for each in self.members if isinstance(each, Comparing)]
 
     def predict(
         self, cube: Cube, progress: Progress = silent, normal: NormalReference | None = None
@@ -80,17 +81,19 @@ class Predictor:
     ) -> Prediction:
         result = self.assess(features.scene(), normal)
         made = to_prediction(result, features.layout, self.card, self.model.id, features.invalid)
-        return replace(made, normal_scan=normal.scan_id) if normal else made
+        return replace(made, normal_scan=normal.scan_id) if normal and made.own_normal else made
 
     def assess(self, scene: Scene, normal: NormalReference | None = None) -> CellResult:
         self.require_takes(normal)
         view = self.view(scene)
-        probabilities = self._probabilities(view, normal)
+        probabilities, is_referred = (
+            self._with_reference(view, normal) if normal else (self._probabilities(view), False)
+        )
         reasons = np.zeros(scene.glare.shape, np.uint8)
         reasons[view.unfamiliar] = Reason.UNFAMILIAR
         reasons[scene.glare | self.members[0].under_glare(view)] = Reason.GLARE
         reasons[scene.empty] = Reason.INVALID
-        return CellResult(probabilities, reasons, normal is not None)
+        return CellResult(probabilities, reasons, is_referred, bool(normal) and not is_referred)
 
     def normal_reference(self, cube: Cube, mask: Mask | None = None) -> NormalReference:
         """Take a cube's tissue, or the pixels of it in `mask`, as the patient's known normal.
@@ -119,9 +122,9 @@ class Predictor:
                 "The normal reference shows too little tissue that the model can assess. "
                 "Use a larger area, free of glare, blood and ink."
             )
-        tumor = malignancy(self._probabilities(view, None), self.card.classes)[where]
-        _require_normal(tumor)
-        profiles = tuple(member.profile(view, where) for member in self.members)
+        tumor = malignancy(self._probabilities(view), self.card.classes)[where]
+        require_normal(tumor)
+        profiles = tuple(member.profile(view, where) for member in self._comparing)
         area_mm2 = float(where.sum() * self.card.cell_mm**2) if self.card.cell_mm else None
         return NormalReference(self.model.id, profiles, area_mm2, float(tumor.mean()))
 
@@ -139,26 +142,26 @@ class Predictor:
     def view(self, scene: Scene) -> View:
         return self._screen.view(scene, self.members[0].takes_bands)
 
-    def _probabilities(self, view: View, normal: NormalReference | None) -> Values:
-        profiles = [None] * len(self.members) if normal is None else list(normal.profiles)
-        probabilities = class_probabilities(self.members, view, profiles)
-        point = self.card.operating_point(normal is not None)
+    def _probabilities(self, view: View) -> Values:
+        return self._settled(view, [each.probabilities(view) for each in self.members], False)
+
+    def _with_reference(self, view: View, normal: NormalReference) -> tuple[Values, bool]:
+        """The probabilities, and whether the reference could be trusted to make them."""
+        members, point = self._comparing, self.card.point
+        readings = [
+            member.readings(view, [None, profile])
+            for member, profile in zip(members, normal.profiles, strict=True)
+        ]
+        plain = self._settled(view, [next(each) for each in readings], False)
+        is_tumor = malignancy(plain, self.card.classes) >= (point or OperatingPoint()).threshold
+        if resembles_tumor(normal, members, view, is_tumor):
+            return plain, False
+        return self._settled(view, [next(each) for each in readings], True), True
+
+    def _settled(self, view: View, each: Sequence[Values], own_normal: bool) -> Values:
+        probabilities = class_probabilities(self.members[0], view, each)
+        point = self.card.operating_point(own_normal)
         return calibrated(probabilities, self.card.classes, point) if point else probabilities
-
-
-def _require_normal(tumor: Values) -> None:
-    """`tumor` is the probability in each cell of a reference."""
-    sure_share = np.mean(tumor > _SURE_OF_TUMOR)
-    if tumor.mean() > _MOST_TUMOR_PROBABILITY:
-        finding = f"The normal reference looks like tumor (mean probability {tumor.mean():.2f})"
-    elif sure_share > _MOST_SURE_SHARE:
-        finding = f"{sure_share:.0%} of the normal reference looks like tumor"
-    else:
-        return
-    raise ModelError(
-        f"{finding}, and would make tumor look normal. Use other tissue, or assess without a "
-        "reference."
-    )
 
 
 def assess_with(model: Model, scene: Scene, normal: NormalReference | None) -> CellResult:
@@ -166,17 +169,16 @@ def assess_with(model: Model, scene: Scene, normal: NormalReference | None) -> C
     return Predictor(model).assess(scene, normal)
 
 
-def class_probabilities(
-    members: Sequence[Classifier[Any]], view: View, profiles: Sequence[Values | None]
-) -> Values:
-    """The members' mean, with the screen's background where they have none. Not calibrated."""
-    card = members[0].card
-    each = [m.probabilities(view, profile) for m, profile in zip(members, profiles, strict=True)]
-    mean = each[0]
+def class_probabilities(member: Classifier[Any], view: View, each: Sequence[Values]) -> Values:
+    """The mean of such members' results, with the screen's background where they have none.
+
+    It is not calibrated.
+    """
+    card, mean = member.card, each[0]
     if len(each) > 1:
         # Averaging logarithms keeps to the scale of one member, on which thresholds are settled.
         mean = special.softmax(np.log(np.maximum(each, np.float32(1e-12))).mean(axis=0), axis=0)
-    if members[0].finds_background:
+    if member.finds_background:
         return mean
     probabilities = np.empty((len(card.classes), *mean.shape[1:]), np.float32)
     probabilities[card.tissue_indices] = mean * np.maximum(1 - view.background.sum(axis=0), 1e-6)
@@ -212,6 +214,7 @@ def to_prediction(
         pixel_size_um=layout.pixel_size_um,
         model_facts={**facts, "validation": validation and validation.model_dump()},
         own_normal=result.own_normal,
+        normal_set_aside=result.normal_set_aside,
     )
 
 

@@ -173,7 +173,8 @@ def _noisier(spectra: Values, knee: float, rng: np.random.Generator) -> Values:
 
 def _squashed(planes: Values) -> Values:
     """Background lies far from tissue, and by how much does not matter."""
-    return np.asarray(np.tanh(planes * np.float32(1 / _INPUT_SCALE)))
+    scaled = planes * np.float32(1 / _INPUT_SCALE)
+    return np.asarray(np.tanh(scaled, out=scaled))
 
 
 @one_thread()

@@ -5,7 +5,7 @@ patients then settle its stopping, the calibration, the threshold and the valida
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,8 +14,8 @@ import numpy as np
 from hsiscope.core.cube import Values
 from hsiscope.core.errors import ModelError
 from hsiscope.learning.bands import choose_bands
-from hsiscope.learning.classifiers.base import Classifier, Seen, Task
-from hsiscope.learning.classifiers.families import classifier_for
+from hsiscope.learning.classifiers.base import Classifier, Comparing, Seen, Task
+from hsiscope.learning.classifiers.families import can_take_normal, classifier_for
 from hsiscope.learning.cohort import Cohort
 from hsiscope.learning.decisions import log_odds
 from hsiscope.learning.inference import class_probabilities
@@ -69,8 +69,10 @@ def train(
         arrays |= under(f"member.{index}", member.arrays())
         for group in groups:
             own = [each for each in watched if each.sample.patient in group]
-            plain += _held_out(member, group, own, own_normal=False)
-            referred += _held_out(member, group, own, own_normal=True) if card.takes_normal else []
+            labelled = (each for each in own if each.sample.classes)
+            plain += _held_out(member, group, ((s, member.probabilities(s.view)) for s in labelled))
+            if card.takes_normal and isinstance(member, Comparing):
+                referred += _held_out(member, group, _against_normal(member, own))
 
     point = settle(plain, recipe.sensitivity) if card.finds_tumor else None
     normal_point = settle(referred, recipe.sensitivity) if card.takes_normal else None
@@ -107,7 +109,7 @@ def _card(cohort: Cohort, recipe: Recipe) -> ModelCard:
     card = cohort.card.model_copy(update={"recipe": recipe.name, "settings": recipe.model_dump()})
     benign = set(card.indices_of("benign"))
     with_normal = {s.patient for s in cohort.samples if s.is_reference or s.classes & benign}
-    can = classifier_for(card, recipe).takes_normal and card.finds_tumor
+    can = can_take_normal(card, recipe)
     return card.model_copy(update={"takes_normal": can and len(with_normal) >= FEWEST_TO_VALIDATE})
 
 
@@ -142,24 +144,28 @@ def _folds(cohort: Cohort, recipe: Recipe, seed: int, run: Run) -> list[list[Gro
     return fit[:members] or [[]]
 
 
-def _held_out(
-    member: Classifier[Any], group: Group, own: Sequence[Seen], own_normal: bool
-) -> list[HeldOut]:
-    """A member's scores on patients that it never saw. A reference is never scored."""
-    card = member.card
-    profiles: dict[int, Values] = {
+def _against_normal(member: Comparing[Any], own: Sequence[Seen]) -> Iterator[tuple[Seen, Values]]:
+    """Each labelled scan, read against its patient's reference. A reference is never scored."""
+    profiles = {
         each.sample.patient: member.profile(each.view, each.view.usable)
         for each in own
-        if own_normal and each.sample.is_reference and each.view.usable.any()
+        if each.sample.is_reference and each.view.usable.any()
     }
-    scores, truths = [], []
     for each in own:
         sample = each.sample
-        if not sample.classes or (
-            own_normal and (sample.is_reference or sample.patient not in profiles)
-        ):
-            continue
-        probabilities = class_probabilities([member], each.view, [profiles.get(sample.patient)])
+        if sample.classes and not sample.is_reference and sample.patient in profiles:
+            yield each, next(member.readings(each.view, [profiles[sample.patient]]))
+
+
+def _held_out(
+    member: Classifier[Any], group: Group, readings: Iterable[tuple[Seen, Values]]
+) -> list[HeldOut]:
+    """A member's scores on patients that it never saw."""
+    card = member.card
+    scores, truths = [], []
+    for each, found in readings:
+        sample = each.sample
+        probabilities = class_probabilities(member, each.view, [found])
         cells = np.flatnonzero(np.isin(sample.targets, card.tissue_indices))
         cells = cells[:: len(cells) // _SCORED_CELLS_PER_SCAN + 1]
         probabilities = probabilities.reshape(len(card.classes), -1)[:, cells]

@@ -137,7 +137,7 @@ def references(predictor, patients):
         refused += reference_or_none(predictor, pieces["reference"][0]) is None
         is_accepted = reference_or_none(predictor, pieces["tumor"][0]) is not None
         accepted += is_accepted
-        with mock.patch.object(inference, "_require_normal"):
+        with mock.patch.object(inference, "require_normal"):
             wrong = predictor.normal_reference(pieces["tumor"][0])
         cube, truth = pieces["margin"]
         called = [predictor.predict(cube, normal=each).labels.codes for each in (None, wrong)]

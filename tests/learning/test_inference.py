@@ -11,14 +11,18 @@ from sklearn.metrics import roc_auc_score
 
 from hsiscope.core.cube import StoredCube
 from hsiscope.core.errors import InputError, ModelError
+from hsiscope.core.notices import NORMAL_SET_ASIDE
 from hsiscope.core.prediction import Reason
+from hsiscope.core.progress import silent
 from hsiscope.core.stream import feed_band
 from hsiscope.formats.label_image import read_labels
+from hsiscope.formats.ome_tiff import write_ome_tiff
 from hsiscope.formats.prediction_files import read_prediction
 from hsiscope.learning import inference
 from hsiscope.learning.inference import Predictor
 from hsiscope.learning.model_file import Model, read_model
 from hsiscope.workflows.files.opening import open_file
+from hsiscope.workflows.margins.cases import measure_file
 from hsiscope.workflows.models.assessing import DEMO, LiveAssessment
 from hsiscope.workflows.models.predicting import predict_files
 from hsiscope.workflows.own_normal import reference_from_scan
@@ -152,15 +156,28 @@ def test_own_normal_mode_is_surer_of_a_piece_that_is_all_tumor(demo, phantoms):
     assert np.mean(gains) > 0
 
 
-def test_tumor_that_passes_as_the_reference_hides_little_tumor(demo, phantoms, monkeypatch):
-    monkeypatch.setattr(inference, "_require_normal", lambda _: None)
-    study, patients = phantoms
-    missed = []
-    for each in patients:
-        cube, codes = opened(study, each.margin)
-        wrong = demo.normal_reference(open_file(each.tumor).cube)
-        missed.append(np.mean(demo.predict(cube, normal=wrong).labels.codes[codes == 3] == 2))
-    assert np.mean(missed) < 0.2
+def test_tumor_that_passes_as_the_reference_is_set_aside_and_normal_is_not(
+    demo, phantoms, monkeypatch
+):
+    monkeypatch.setattr(inference, "require_normal", lambda _: None)
+    for each in phantoms[1]:
+        cube = open_file(each.margin).cube
+        wrong, right = (
+            demo.predict(cube, normal=demo.normal_reference(open_file(piece).cube))
+            for piece in (each.tumor, each.normal)
+        )
+        assert (wrong.normal_set_aside, wrong.own_normal) == (True, False)
+        assert (right.normal_set_aside, right.own_normal) == (False, True)
+        assert np.array_equal(wrong.probabilities, demo.predict(cube).probabilities)
+
+
+def test_a_result_says_that_its_reference_was_set_aside(phantoms, monkeypatch, tmp_path):
+    monkeypatch.setattr(inference, "require_normal", lambda _: None)
+    first, unlabelled, notes = phantoms[1][0], tmp_path / "piece.ome.tif", []
+    write_ome_tiff(unlabelled, open_file(first.tumor).cube, {}, {}, silent)
+    (path,) = predict_files([first.margin], DEMO, tmp_path, normal=unlabelled, note=notes.append)
+    assert notes == [f"{first.margin.name}: {NORMAL_SET_ASIDE}"]
+    assert NORMAL_SET_ASIDE in measure_file(path).caveats
 
 
 def test_a_marked_region_serves_as_the_reference(demo, margin):

@@ -97,6 +97,8 @@ class Layers:
         heading = preview.heading if preview else "Predicted" if is_prediction else "Labels"
         if is_prediction and shown.prediction and not shown.prediction.validated:
             heading += ", model not validated"
+        if is_prediction and shown.prediction and shown.prediction.normal_set_aside:
+            heading += ", own normal refused"
         self.legend.describe(
             heading, layer.classes, with_unassessed=is_prediction, with_background=with_background
         )

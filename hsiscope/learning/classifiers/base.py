@@ -1,7 +1,7 @@
 """What a family of recipes has to provide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -47,7 +47,6 @@ class Classifier(ABC, Generic[Settings]):
     takes_bands: ClassVar[bool] = True
     #: Whether it tells background from tissue itself, and does not leave that to the screen.
     finds_background: ClassVar[bool] = False
-    takes_normal: ClassVar[bool] = False
 
     def __init__(self, card: ModelCard, recipe: Settings) -> None:
         self.card, self.recipe = card, recipe
@@ -62,12 +61,8 @@ class Classifier(ABC, Generic[Settings]):
     def load(self, arrays: Arrays) -> None: ...
 
     @abstractmethod
-    def probabilities(self, view: View, profile: Values | None = None) -> Values:
+    def probabilities(self, view: View) -> Values:
         """float32 (class, row, col): of tissue classes alone, unless it `finds_background`."""
-
-    def profile(self, view: View, where: Mask) -> Values:
-        """What it needs to know of a patient's normal tissue, if it `takes_normal`."""
-        raise ModelError(f"The recipe {self.recipe.name} has no own-normal mode.")
 
     def scoring_s(self, watched: Sequence[Seen]) -> float:
         """Roughly how long these will take to classify, which a time limit has to leave over."""
@@ -76,6 +71,25 @@ class Classifier(ABC, Generic[Settings]):
     def under_glare(self, view: View) -> Mask:
         """Cells that the recipe's own rule for glare leaves unclassified."""
         return np.zeros_like(view.usable)
+
+
+class Comparing(Classifier[Settings]):
+    """A classifier that can also read a specimen against the patient's normal tissue."""
+
+    @abstractmethod
+    def profile(self, view: View, where: Mask) -> Values:
+        """What it needs to know of some tissue."""
+
+    @abstractmethod
+    def tumor_level(self, profile: Values) -> float:
+        """Where that tissue lies along what best tells tumor from normal within one patient."""
+
+    @abstractmethod
+    def readings(self, view: View, profiles: Sequence[Values | None]) -> Iterator[Values]:
+        """`probabilities` with each profile in turn as the normal tissue's, or with none."""
+
+    def probabilities(self, view: View) -> Values:
+        return next(self.readings(view, [None]))
 
 
 def rgb_weights(card: ModelCard) -> Values:

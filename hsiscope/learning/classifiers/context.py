@@ -12,7 +12,7 @@ import torch
 
 from hsiscope.core.cube import Values
 from hsiscope.learning import hardware
-from hsiscope.learning.classifiers.base import Classifier, Seen, Task
+from hsiscope.learning.classifiers.base import Comparing, Seen, Task
 from hsiscope.learning.classifiers.losses import context_loss
 from hsiscope.learning.classifiers.maps import features_of, mapping_for, maps_of
 from hsiscope.learning.classifiers.patient_spread import FEWEST_PATIENTS, Piece
@@ -37,9 +37,8 @@ _CHECKS = 6
 _STARTING_CROPS, _STARTING_RIDGE, _STARTING_TRUST = 96, 0.1, 0.6
 
 
-class ContextClassifier(Classifier[ContextRecipe]):
+class ContextClassifier(Comparing[ContextRecipe]):
     takes_bands = False
-    takes_normal = True
 
     _mapping: Values
     #: How many of the maps are plain components, which show the tissue's texture.
@@ -105,14 +104,22 @@ class ContextClassifier(Classifier[ContextRecipe]):
     def profile(self, view: View, where: Mask) -> Values:
         return np.asarray(maps_of(view.values[:, where], self._mapping).mean(axis=1))
 
-    @hardware.one_thread()
-    def probabilities(self, view: View, profile: Values | None = None) -> Values:
-        logits = self._logits(self._blocks(view, self._mapping), profile)
-        covered = (logits.shape[1] * self._block, logits.shape[2] * self._block)
+    def tumor_level(self, profile: Values) -> float:
+        # The sharpest discriminants come first: one for each class, or one for a pair.
+        if self._classes == 2:
+            return float(profile[0])
+        is_malignant = np.isin(self.card.tissue_indices, self.card.indices_of("malignant"))
+        return float(profile[: self._classes] @ is_malignant)
+
+    def readings(self, view: View, profiles: Sequence[Values | None]) -> Iterator[Values]:
+        blocks = self._blocks(view, self._mapping)
+        covered = (blocks.shape[1] * self._block, blocks.shape[2] * self._block)
         rows, cols = view.usable.shape
-        return hardware.to_array(
-            torch.from_numpy(resized(logits, covered))[:, :rows, :cols].softmax(0)
-        )
+        for profile in profiles:
+            with hardware.one_thread():
+                logits = torch.from_numpy(resized(self._logits(blocks, profile), covered))
+                probabilities = logits[:, :rows, :cols].softmax(0)
+            yield hardware.to_array(probabilities)
 
     def _build(self) -> None:
         width = max(self.recipe.width, 2 * self._classes)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hsiscope.learning.classifiers.base import Classifier
+from hsiscope.learning.classifiers.base import Classifier, Comparing
 from hsiscope.learning.classifiers.context import ContextClassifier
 from hsiscope.learning.classifiers.halicek import HalicekClassifier
 from hsiscope.learning.classifiers.linear import LinearClassifier
@@ -20,3 +20,7 @@ _FAMILIES: dict[type[Recipe], type[Classifier[Any]]] = {
 
 def classifier_for(card: ModelCard, recipe: Recipe) -> Classifier[Any]:
     return _FAMILIES[type(recipe)](card, recipe)
+
+
+def can_take_normal(card: ModelCard, recipe: Recipe) -> bool:
+    return issubclass(_FAMILIES[type(recipe)], Comparing) and card.finds_tumor

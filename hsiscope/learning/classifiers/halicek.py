@@ -51,7 +51,7 @@ class HalicekClassifier(PublishedClassifier[HalicekRecipe]):
         side = self.recipe.patch_cells
         return expand_cells(cell_sums(self._glare(view), side) > 0, side, view.usable.shape)
 
-    def probabilities(self, view: View, profile: Values | None = None) -> Values:
+    def probabilities(self, view: View) -> Values:
         side, classes = self.recipe.patch_cells, len(self.card.tissue_indices)
         wanted = (cell_sums(view.tissue, side) > 0) | self.plain
         patches = [Patch(view, row * side, col * side, 0) for row, col in np.argwhere(wanted)]

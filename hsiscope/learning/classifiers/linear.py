@@ -45,7 +45,7 @@ class LinearClassifier(Classifier[LinearRecipe]):
     def load(self, arrays: Arrays) -> None:
         self._arrays = {name: arrays[name] for name in ("weights", "bias", "knee")}
 
-    def probabilities(self, view: View, profile: Values | None = None) -> Values:
+    def probabilities(self, view: View) -> Values:
         logs = soft_log(self._inputs(view.values), float(self._arrays["knee"]))
         logits = (
             np.tensordot(self._arrays["weights"], logs, 1) + self._arrays["bias"][:, None, None]

@@ -52,7 +52,7 @@ class MaClassifier(PublishedClassifier[MaRecipe]):
         work = _WORK_PER_WIDTH2 * width**2 + 25 * self.channels * width
         return tiles * _WAYS * self.recipe.patch_cells**2 * work / _WORK_PER_S
 
-    def probabilities(self, view: View, profile: Values | None = None) -> Values:
+    def probabilities(self, view: View) -> Values:
         """Half-overlapping tiles, each averaged over its eight flips and turns, then stitched."""
         side, (rows, cols) = self.recipe.patch_cells, view.usable.shape
         shape = (max(rows, side), max(cols, side))

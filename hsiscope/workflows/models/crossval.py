@@ -10,7 +10,7 @@ from pathlib import Path
 from hsiscope.core.errors import InputError, ModelError
 from hsiscope.core.progress import Progress, silent
 from hsiscope.formats.files import require_new, writing
-from hsiscope.learning.classifiers.families import classifier_for
+from hsiscope.learning.classifiers.families import can_take_normal
 from hsiscope.learning.cohort import Cohort, prepare
 from hsiscope.learning.evaluation import Points, score_patient
 from hsiscope.learning.examples import Example, card_for, patients_of
@@ -29,7 +29,7 @@ from hsiscope.study.pseudonyms import patient_aliases
 from hsiscope.workflows.models.cluster import Cluster, connect, require_private
 from hsiscope.workflows.models.datasets import load_examples
 from hsiscope.workflows.models.fold_runs import Fold, run_here, run_on_cluster
-from hsiscope.workflows.models.training import Job
+from hsiscope.workflows.models.training import Job, labelling_caveats
 
 FILE_NAMES = ("patients.csv", "roc.png", "report.html")
 
@@ -135,10 +135,11 @@ class _Validation:
         for fold, result in self._results(folds, workers):
             self._score(findings, fold, result)
 
+        findings.notes += labelling_caveats(card)
         if findings.refused:
             findings.notes.append(
-                f"The normal reference of {len(findings.refused)} of the patients was refused. "
-                "They are scored without it."
+                f"The normal reference of {len(findings.refused)} of the patients was refused, for "
+                "some or all of their scans. Those are scored without it."
             )
         if job.minutes:
             findings.notes.append(f"It had {job.minutes:g} min, which may cut training short.")
@@ -193,8 +194,8 @@ class _Validation:
     def _score(self, findings: Findings, fold: Fold, result: FoldResult) -> None:
         methods = {fold.recipe.name: result.plain}
         if self._own_normal and fold.recipe is self._job.recipe:
-            methods[_referred(fold.recipe)] = result.plain | result.referred
-            unreferred = result.plain.keys() - result.referred.keys()
+            referred = methods[_referred(fold.recipe)] = result.plain | result.referred
+            unreferred = [index for index, each in referred.items() if not each.own_normal]
             findings.refused |= {fold.cohort.samples[index].patient for index in unreferred}
         for (method, results), group in product(methods.items(), fold.groups):
             pictures: list[tuple[str, bytes]] = []
@@ -231,7 +232,7 @@ class _Validation:
 
     def _require_references(self) -> None:
         recipe, cohort = self._job.recipe, self._cohort
-        if not (classifier_for(cohort.card, recipe).takes_normal and cohort.card.finds_tumor):
+        if not can_take_normal(cohort.card, recipe):
             raise ModelError(
                 "Own-normal mode needs the default recipe, and labels of tumor and normal tissue. "
                 f"To validate {recipe.name} as it is, give no normal references."
