@@ -12,7 +12,9 @@ import typer
 from hsiscope.cli import (
     files,
     histology,
+    importing,
     instruments,
+    labels,
     margins,
     models,
     spectra,
@@ -31,7 +33,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _group in (instruments, files, studies, models, validation, margins, spectra, histology):
+for _group in (
+    instruments,
+    files,
+    importing,
+    studies,
+    models,
+    validation,
+    margins,
+    spectra,
+    histology,
+    labels,
+):
     app.add_typer(_group.app)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 if TYPE_CHECKING:
     from hsiscope.core.labels import Classes, LabelImage
@@ -20,6 +20,7 @@ ClassNames = Annotated[
     str | None,
     Option(metavar="CODE=NAME,...", help="What label codes mean: 1=background,2=normal,3=tumor."),
 ]
+ScanArgument = Annotated[Path, Argument(metavar="SCAN", help="A scan's file in its study.")]
 StudyFolder = Annotated[Path, Option(metavar="DIR", help="The study; made if it does not exist.")]
 RigFile = Annotated[Path | None, Option(metavar="FILE", help="A rig file. Default: the simulator.")]
 ProtocolFile = Annotated[

@@ -16,6 +16,7 @@ from hsiscope.processes.link import Link
 from hsiscope.spectra.picture import Picture
 from hsiscope.spectra.quality import Quality
 from hsiscope.study.entries import ScanEntry
+from hsiscope.study.lookup import filed_at
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.opening import OpenOptions, open_file
 from hsiscope.workflows.models.assessing import LiveAssessment, load_predictor
@@ -92,9 +93,8 @@ class AnalysisService:
         """Assess a file. The result is saved with it if it is a scan in a study."""
         cube = open_file(path, options).cube
         prediction = self._loaded().predict(cube, self._link.progress, normal)
-        study = Study.holding(path)
-        if study and not study.is_read_only and (scan := study.scan_at(path)):
-            study.add_prediction(scan.id, prediction)
+        if (filed := filed_at(path)) and not filed.study.is_read_only:
+            filed.study.add_prediction(filed.scan.id, prediction)
         return prediction
 
     def _loaded(self) -> "Predictor":

@@ -11,8 +11,8 @@ from hsiscope.core.errors import ModelError
 from hsiscope.formats.label_image import read_labels
 from hsiscope.learning.own_normal import NormalReference
 from hsiscope.margins.scores import codes_of, having
-from hsiscope.study.entries import ScanEntry, id_key
-from hsiscope.study.study import Study
+from hsiscope.study.entries import id_key
+from hsiscope.study.lookup import filed_at
 from hsiscope.workflows.files.opening import OpenOptions, open_file
 
 if TYPE_CHECKING:
@@ -32,7 +32,8 @@ def reference_from_scan(
     judged bad. Whose a cube outside any study is cannot be checked.
     """
     cube = open_file(path, options).cube
-    if scan := scan_in_study(path):
+    scan = filed.scan if (filed := filed_at(path)) else None
+    if scan:
         if patient is not None and id_key(patient) != id_key(scan.subject.patient):
             raise ModelError(
                 f"The normal reference is from the patient {scan.subject.patient}, not {patient}. "
@@ -49,8 +50,3 @@ def reference_from_scan(
                 "The normal reference holds tissue labelled as tumor. Use other tissue."
             )
     return replace(reference, scan_id=scan.id) if scan else reference
-
-
-def scan_in_study(path: Path) -> ScanEntry | None:
-    study = Study.holding(path)
-    return study.scan_at(path) if study else None

@@ -82,6 +82,13 @@ def test_references_are_captured_once_for_later_scans(run, tmp_path):
     assert len(Study(tmp_path / "study").references()) == 1
 
 
+def test_a_model_that_does_not_fit_the_rig_names_no_option_that_scan_lacks(run, tmp_path):
+    line = f"{SCAN} --model demo --uncalibrated --exposure-ms 5"
+    assert run(line, fails=True).strip().endswith("holds values as stored.")
+    write_rig(rig_with(pixel_size_um=None), tmp_path / "rig.toml", overwrite=True)
+    assert "hsiscope calibrate pixel-size" in run(line, fails=True)
+
+
 def test_doctor_tests_every_device_and_saves_only_a_rig_that_works(run, tmp_path):
     devices = "doctor --camera simulator,readout_ms=5 --shutter emulated-sc10 --save new.toml"
     report = run(f"{devices} --filter kurios,port={tmp_path / 'none'} --json", fails=True)

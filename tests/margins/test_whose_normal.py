@@ -4,6 +4,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from PIL import Image
 
 import hsiscope
 from hsiscope.core.prediction import UNFILED
@@ -78,6 +79,13 @@ def test_a_result_of_the_first_release_suspects_every_scan_of_its_patient(filed,
     filed.move(getattr(filed, which), "Q")
     (study.folder / "study.sqlite").unlink()
     assert not is_trusted(filed.scan.path)
+
+
+def test_an_exported_picture_says_so(filed, tmp_path):
+    filed.assess(filed.normal.id)
+    filed.move(filed.normal, "Q")
+    with Image.open(hsiscope.export(filed.scan.path, tmp_path / "out.png")[0]) as image:
+        assert "another patient's" in image.text["Description"]
 
 
 @pytest.mark.parametrize("name", ["out.ome.tif", "out.mat"])

@@ -88,7 +88,7 @@ def import_cube(
     if shown.quality:
         study.add_quality(scan_id, shown.quality)
     if prediction := shown.prediction:
-        if shown.scan and (origin := Study.holding(path)):
+        if shown.scan and (origin := shown.open_study()):
             prediction = with_normal_checked(prediction, origin, shown.scan)
         normal_scan = UNFILED if prediction.own_normal else None
         study.add_prediction(scan_id, replace(prediction, normal_scan=normal_scan))

@@ -18,6 +18,7 @@ from hsiscope.formats.picture_file import write_picture
 from hsiscope.spectra.overlay import overlay_rgba
 from hsiscope.spectra.picture import Picture, pseudo_rgb
 from hsiscope.study.entries import ScanEntry
+from hsiscope.study.normal_filing import with_normal_checked
 from hsiscope.study.pseudonyms import scan_pseudonyms
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.exporting import checked_outputs, export_cube
@@ -59,7 +60,7 @@ def export_shown(
     options = options or ExportOptions()
     files = checked_outputs(shown.opened, path, list(shown.layers), options.raw)
     require_new(files, options.overwrite)
-    study = Study.holding(shown.path) if shown.scan else None
+    study = shown.open_study()
     if path.suffix.lower() == ".png":
         with writing(path, overwrite=options.overwrite) as (draft,):
             _draw(draft, shown, options.identified, progress, view)
@@ -105,7 +106,7 @@ def annotations_of(shown: Shown, identified: bool) -> Annotations:
 
 def suggested_name(shown: Shown) -> str:
     """A stem for an export's name that identifies nobody, as the cube's own name might."""
-    codes = _pseudonyms(shown, Study.holding(shown.path) if shown.scan else None)
+    codes = _pseudonyms(shown, shown.open_study())
     return f"{codes['patient']}_{codes['scan']}" if codes else "cube"
 
 
@@ -159,13 +160,17 @@ def _draw(
         picture, is_true_colour = pseudo_rgb(shown.opened.cube, progress)
         is_false_colour = not is_true_colour
     title = shown.scan.subject.describe() if shown.scan else shown.path.name
+    prediction = shown.prediction
+    if prediction and shown.scan and (study := shown.open_study()):
+        prediction = with_normal_checked(prediction, study, shown.scan)
     captions = {
         title: identified,
         "SIMULATED": info.simulated,
         "INCOMPLETE": not info.complete,
         "Bad scan": bool(shown.quality and shown.quality.verdict == "bad"),
         "False colour": is_false_colour,
-        "Model not validated": bool(shown.prediction and not shown.prediction.validated),
+        "Model not validated": bool(prediction and not prediction.validated),
+        "Reference may be another patient's": bool(prediction and prediction.has_anothers_normal),
         RESEARCH_USE: True,
     }
     legend = []

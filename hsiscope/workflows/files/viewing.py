@@ -17,6 +17,7 @@ from hsiscope.formats.prediction_files import read_prediction
 from hsiscope.spectra.picture import Picture, pseudo_rgb
 from hsiscope.spectra.quality import Quality, judge_scan
 from hsiscope.study.entries import ScanEntry
+from hsiscope.study.lookup import filed_at
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.opening import OpenedCube, OpenOptions, open_file
 
@@ -45,6 +46,10 @@ class Shown:
     @property
     def path(self) -> Path:
         return self.opened.path
+
+    def open_study(self) -> Study | None:
+        """The one that holds its scan."""
+        return Study.holding(self.path) if self.scan else None
 
     @property
     def quality(self) -> Quality | None:
@@ -75,9 +80,9 @@ def load_for_viewing(path: Path, options: OpenOptions | None = None) -> Shown:
 
 
 def with_annotations(opened: OpenedCube, options: OpenOptions | None) -> Shown:
-    path, options = opened.path, options or OpenOptions()
-    study = Study.holding(path)
-    if scan := study.scan_at(path) if study else None:
+    options = options or OpenOptions()
+    if filed := filed_at(opened.path):
+        scan = filed.scan
         labels = read_labels(scan.labels) if scan.labels else None
         prediction = read_prediction(scan.prediction) if scan.prediction else None
         return Shown(opened, options, scan, labels=labels, prediction=prediction)

@@ -57,7 +57,7 @@ def source_of(shown: Shown) -> Source:
     """A calibrated cube whose quality is not on record yet is judged here."""
     info, scan, prediction = shown.opened.cube.info, shown.scan, shown.prediction
     quality = (shown.judged() or _quality_in(prediction)) if prediction else shown.quality
-    study, normal_scan = Study.holding(shown.path) if scan else None, None
+    study, normal_scan = shown.open_study(), None
     if prediction and study and scan:
         normal_scan = normal_scan_of(prediction, study)
         prediction = with_normal_checked(prediction, study, scan)

@@ -1,7 +1,7 @@
 """Predicting a batch of cubes into files, here or on a cluster."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from hsiscope.core.cube import Cube
 from hsiscope.core.errors import InputError, ModelError
+from hsiscope.core.notices import NORMAL_SET_ASIDE
 from hsiscope.core.prediction import UNFILED, Prediction
 from hsiscope.core.progress import Progress, silent
 from hsiscope.formats.files import plain_stem, require_new
@@ -20,11 +21,12 @@ from hsiscope.learning.own_normal import NormalReference
 from hsiscope.spectra.quality import Quality
 from hsiscope.study.entries import id_key
 from hsiscope.study.folder import require_outside_studies
+from hsiscope.study.lookup import filed_at
 from hsiscope.workflows.files.opening import OpenedCube, OpenOptions, open_file
 from hsiscope.workflows.files.viewing import with_annotations
 from hsiscope.workflows.models.assessing import load_predictor
 from hsiscope.workflows.models.cluster import Cluster, connect, require_private
-from hsiscope.workflows.own_normal import reference_from_scan, scan_in_study
+from hsiscope.workflows.own_normal import reference_from_scan
 
 if TYPE_CHECKING:
     from hsiscope.learning.inference import Predictor
@@ -40,6 +42,7 @@ def predict_files(
     cluster: str | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
+    note: Callable[[str], None] = lambda _: None,
 ) -> list[Path]:
     """Write each cube's prediction into `folder`, and return each one's labels file.
 
@@ -80,6 +83,8 @@ def predict_files(
             quality = qualities[place]
             judged = replace(prediction, scan_quality=quality.to_json() if quality else None)
             write_prediction(outputs[place], judged, overwrite)
+            if prediction.normal_set_aside:
+                note(f"{cubes[place].name}: {NORMAL_SET_ASIDE}")
             progress("Predicting", done / len(cubes))
     written = dict(zip(dict.fromkeys(identities), outputs, strict=True))
     return [written[each] for each in identities]
@@ -126,7 +131,7 @@ def _on_cluster(
 
 def _patient_of(cubes: Sequence[Path]) -> str | None:
     """The one patient whom the cubes' studies name, if they name any."""
-    names = [scan.subject.patient for path in cubes if (scan := scan_in_study(path))]
+    names = [filed.scan.subject.patient for path in cubes if (filed := filed_at(path))]
     if other := next((name for name in names if id_key(name) != id_key(names[0])), None):
         raise ModelError(
             f"A normal reference serves one patient, but these cubes are from {names[0]} and "

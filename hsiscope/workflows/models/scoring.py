@@ -11,7 +11,7 @@ from hsiscope.core.errors import InputError
 from hsiscope.core.labels import MAX_CODE, Classes, LabelClass, LabelImage, spare_code
 from hsiscope.formats.label_image import LabelFile, read_label_file
 from hsiscope.margins.scores import LabelScores, score_labels
-from hsiscope.workflows.own_normal import scan_in_study
+from hsiscope.study.lookup import filed_at
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ def score_files(
 
 
 def _read(path: Path, layer: str) -> LabelFile:
-    if scan := scan_in_study(path):
+    if filed := filed_at(path):
+        scan = filed.scan
         if (file := scan.prediction if layer == "prediction" else scan.labels) is None:
             raise InputError(f"{scan.subject.describe()} has no {layer} yet.")
         path = file

@@ -102,7 +102,7 @@ class LabelQueue:
 
 def study_of(shown: Shown) -> tuple[Study, ScanEntry]:
     """Labels are kept in studies, where every revision is safe."""
-    study = Study.holding(shown.path)
+    study = shown.open_study()
     if study is None or shown.scan is None:
         raise InputError(
             f"{shown.path.name} is not a scan of a study, so its labels have nowhere to be kept.",

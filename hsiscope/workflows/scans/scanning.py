@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from hsiscope.acquisition.relay import Relay
 from hsiscope.acquisition.runner import SweepRunner
 from hsiscope.core.cube import CubeInfo
+from hsiscope.core.errors import ModelError
 from hsiscope.core.labels import LabelImage
 from hsiscope.core.prediction import Prediction
 from hsiscope.core.progress import Progress, silent
@@ -37,7 +38,15 @@ class ScanResult:
 def require_model_fits(card: "ModelCard", runner: SweepRunner, calibrated: bool) -> None:
     """Refuse before the sweep what the model would refuse after it."""
     info: CubeInfo = replace(planned_info(runner), kind="reflectance" if calibrated else "stored")
-    card.require_serves(info, runner.shape[0])
+    if card.pixel_size_um and info.pixel_size_um is None:
+        raise ModelError(
+            "The model needs the rig's pixel size, which has not been measured.",
+            "Run `hsiscope calibrate pixel-size`.",
+        )
+    try:
+        card.require_serves(info, runner.shape[0])
+    except ModelError as error:  # whose advice is for a cube's file
+        raise ModelError(error.without_options) from error
 
 
 def scan_specimen(
