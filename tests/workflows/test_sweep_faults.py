@@ -65,11 +65,14 @@ def crash_driver(rig):
 
 
 def hang_camera(rig):
-    def hang(_):
-        rig.woken.wait(60)
+    camera = rig.camera.device
 
-    rig.camera.device.timeout_s = 1.0
-    on_nth_call(rig.camera.device, "read", 5, hang)
+    def lose_patience(expose, exposure_ms):
+        camera.timeout_s = 0.2  # only for the call that hangs, however busy the machine is
+        return expose(exposure_ms)
+
+    on_nth_call(camera, "expose", 5, lose_patience)
+    on_nth_call(camera, "read", 5, lambda _: rig.woken.wait(60))
 
 
 @pytest.mark.parametrize(
@@ -81,7 +84,7 @@ def hang_camera(rig):
         (drop_frame, r"^Camera \(simulator\): it dropped a frame"),
         (repeat_frame, r"^Camera \(simulator\): it sent the previous frame again"),
         (crash_driver, r"^Camera \(simulator\): the driver failed: ZeroDivisionError"),
-        (hang_camera, r"^Camera \(simulator\): no answer within 1 s"),
+        (hang_camera, r"^Camera \(simulator\): no answer within 0.2 s"),
     ],
 )
 def test_a_device_fault_mid_sweep(connect, study, fault, message):
