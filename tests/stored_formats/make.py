@@ -21,6 +21,7 @@ from hsiscope.acquisition.rig_settings import simulator_rig, write_rig
 from hsiscope.cli.main import app
 from hsiscope.formats import matlab
 from hsiscope.formats.label_image import read_labels
+from hsiscope.formats.prediction_files import read_prediction
 from hsiscope.formats.scan_file import ScanWriter
 from hsiscope.margins.correction import Loop
 from hsiscope.margins.orientation import EdgeMark, Marker, Orientation, SpecimenDetails
@@ -34,6 +35,7 @@ from hsiscope.workflows.files.releasing import record_export
 from hsiscope.workflows.files.watching import assess_imported
 from hsiscope.workflows.margins.notes import MarginNotes, Review, save_notes, signed
 from hsiscope.workflows.models.assessing import load_predictor
+from hsiscope.workflows.review.annotations import export_labels
 from hsiscope.workflows.scans.simulating import simulate_study
 
 PROTOCOL = Protocol(wavelengths_nm="450:900:150", binning=8, reference_frames=1)
@@ -73,7 +75,10 @@ def annotate(study, scan, model):
             edges=(EdgeMark(start=(0, 0), via=(20, 0), end=(40, 0), is_surgical=False),),
         ),
         signed(
-            Review(labels=labels, loops=(Loop(points=((1, 1), (1, 5), (5, 5)), is_tumor=True),)),
+            Review(
+                labels=replace(labels, by_model=True),
+                loops=(Loop(points=((1, 1), (1, 5), (5, 5)), is_tumor=True),),
+            ),
             "fixture",
         ),
     )
@@ -104,6 +109,8 @@ def make(folder, scratch):
         )
     annotate(study, scan, folder / "lda.safetensors")
     add_unsealed_scan(study, scan)
+    referred = replace(read_prediction(study.scan(scan.id).prediction), own_normal=True)
+    study.add_prediction(moved.id, replace(referred, normal_scan=scan.id))
     study.move_scan(moved.id, replace(moved.subject, patient="Moved"))
     study.set_trashed(trashed.id, True)
     ((pseudonyms, _),) = scan_pseudonyms(study, [scan])
@@ -115,6 +122,8 @@ def make(folder, scratch):
             command("export", copy, folder / "exports" / name, *options)
     for name in ("labels.geojson", "labels.tif"):
         command("labels", "export", copy, folder / "exports" / name)
+    info = open_file(scan.path).cube.info
+    export_labels(referred.labels, folder / "exports" / "model.geojson", "imported", info)
     with mock.patch.object(Path, "resolve", lambda path: path):
         record_export(study, [scan], Path("cube.ome.tif"), identified=False)
     import_cube(study, folder / "exports" / "raw.ome.tif", Subject("Imported", "a"))
@@ -130,6 +139,7 @@ def make(folder, scratch):
         "predicted_counts": np.bincount(predicted.ravel(), minlength=4).tolist(),
         "counts_by_model": {name: predicted_counts(folder, name) for name in RECIPES},
         "pseudonym": pseudonyms.patient,
+        "normal_scan": scan.id,
     }
     (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 

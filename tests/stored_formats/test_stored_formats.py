@@ -51,7 +51,8 @@ def require_annotated(path, expected):
         notes = measure(source_of(shown)).notes
         assert notes.orientation.axes == {"anterior": 90}
         assert notes.scheme.limits_mm == (2, 4)
-        assert notes.correction is not None
+        assert notes.correction.by_model
+        assert not layers["labels"].by_model
 
 
 @pytest.mark.parametrize("has_catalog", [True, False])
@@ -69,6 +70,10 @@ def test_the_study_opens_and_takes_more(folder, expected, has_catalog):
     assert not cut.info.complete
     assert cut.spectrum(20, 30) == pytest.approx(expected["spectrum_at_20_30"][:3], rel=1e-5)
     assert scan_pseudonyms(study, [whole])[0][0].patient == expected["pseudonym"]
+    if "normal_scan" in expected:  # first recorded by 0.2.0
+        referred = source_of(load_for_viewing(moved.path))
+        assert referred.normal_scan.id == expected["normal_scan"]
+        assert referred.prediction.has_anothers_normal
     study.add_labels(moved.id, read_labels(moved.labels), "later")
     assert audit_trail(study)[-1].what == "Saved labels (later)"
     assert verify_study(study.folder).problems == []
@@ -80,7 +85,8 @@ def test_the_exports_open(folder, expected):
         require_annotated(exports / name, expected)
     codes = read_labels(exports / "labels.tif").codes
     assert np.bincount(codes.ravel()).tolist() == expected["label_counts"]
-    assert read_qupath(exports / "labels.geojson")
+    for path in exports.glob("*.geojson"):
+        assert read_qupath(path).by_model == (path.stem == "model")
 
 
 def test_the_rig_and_the_protocol_open(folder):
