@@ -49,7 +49,10 @@ class ExportActions(QObject):
             )
 
         def ask(name: str) -> None:
-            kinds, start = _RAW_KINDS if raw else _KINDS, self._folder() / name
+            kinds, start = (
+                _RAW_KINDS if raw else _KINDS,
+                self._session.preferences.last_folder() / name,
+            )
             choose_file(self._window, self._title("Export"), kinds, write, start, saving=True)
 
         self._lane.run(lambda _: suggested_name(shown), ask)
@@ -68,7 +71,7 @@ class ExportActions(QObject):
             self._run(folder, options, work)
 
         title = self._title("Choose an empty folder for the training set")
-        choose_folder(self._window, title, write, self._folder())
+        choose_folder(self._window, title, write, self._session.preferences.last_folder())
 
     def _options(self, raw: bool, overwrite: bool) -> ExportOptions:
         """Keeping ids is asked for each time, so that it is never left on by mistake."""
@@ -78,7 +81,7 @@ class ExportActions(QObject):
 
     def _run(self, path: Path, options: ExportOptions, work: Callable[[Progress], object]) -> None:
         news = f"Exported {path} ({'with ids' if options.identified else 'de-identified'})"
-        self._session.preferences.set("folder", path.parent)
+        self._session.preferences.note_folder_of(path)
         self._session.run_task("Exporting", work, lambda _: self._session.noted.emit(news))
 
     def _view(self, shown: Shown) -> View | None:
@@ -92,9 +95,6 @@ class ExportActions(QObject):
 
     def _title(self, action: str) -> str:
         return f"{action} ({'with ids' if self.identified_action.isChecked() else 'de-identified'})"
-
-    def _folder(self) -> Path:
-        return self._session.preferences.path("folder") or Path.home()
 
     def _refresh(self) -> None:
         shown = self._session.shown

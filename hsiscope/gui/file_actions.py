@@ -34,6 +34,7 @@ class FileActions(QObject):
     def __init__(self, window: QWidget, shared: Shared, menu: QMenu) -> None:
         super().__init__(window)
         self._window, self._session = window, shared.session
+        self._last_folder = shared.session.preferences.last_folder
         self._lane = shared.session.new_lane(OPENING)
         self.watcher = FolderWatcher(shared)
         menu.addAction(icon("folder-plus-outline"), "&New study…", "Ctrl+N", self.new_study)
@@ -109,7 +110,7 @@ class FileActions(QObject):
     def _show(self, path: Path, options: OpenOptions) -> None:
         self._session.open_cube(path, options)
         self._session.preferences.add_recent(path)
-        self._session.preferences.set("folder", path.parent)
+        self._session.preferences.note_folder_of(path)
 
     def _import_shown_or_picked(self) -> None:
         def picked(path: Path) -> None:
@@ -200,9 +201,6 @@ class FileActions(QObject):
         if study is None or (study.folder == default_study(True) and not simulated):
             return default_study(simulated)
         return study.folder
-
-    def _last_folder(self) -> Path:
-        return self._session.preferences.path("folder") or Path.home()
 
     def _list_recent(self) -> None:
         self._recent.clear()

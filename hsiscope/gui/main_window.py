@@ -104,9 +104,9 @@ class MainWindow(QMainWindow):
             confirm(self, question, "Stop and quit", self.close_now)
         elif not self._is_closed:
             self._is_closed = True
-            self.session.preferences.set("geometry", self.saveGeometry())
-            self.session.preferences.set("columns", self._columns.saveState())
-            self.session.preferences.set("workspace", WORKSPACES[self.tabs.currentIndex()].title)
+            self.session.preferences.note("geometry", self.saveGeometry())
+            self.session.preferences.note("columns", self._columns.saveState())
+            self.session.preferences.note("workspace", WORKSPACES[self.tabs.currentIndex()].title)
             self.viewer.remember_layout()
             for each in self.workspaces:
                 each.shut_down()

@@ -187,6 +187,7 @@ class Session(QObject):
         return not self.is_camera_busy
 
     def shut_down(self) -> None:
+        self.preferences.save()
         for lane in self._lanes:
             lane.shut_down()
 
@@ -203,8 +204,8 @@ class Session(QObject):
         is_other = self.study is None or self.study.folder != study.folder
         self.study = study
         if is_other:
-            self.preferences.set("study", study.folder)
             self.preferences.add_recent(study.folder)
+            self.preferences.set("study", study.folder)
         if self.shown and self.shown.scan:
             entry = next((each for each in self.scans if each.id == self.shown.scan.id), None)
             if entry:

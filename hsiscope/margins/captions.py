@@ -82,7 +82,7 @@ class CaptionRoom:
 
 def leader(corner: Points, size: ArrayLike, to: Points, short_by: float) -> Points:
     """The ends of a line from a caption towards what it names."""
-    start = np.clip(to, corner, corner + size)
+    start = np.clip(to, corner, np.add(corner, size))
     length = max(float(np.linalg.norm(to - start)), 1e-6)
     return np.array([start, start + (to - start) * max(1 - short_by / length, 0)])
 

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from hsiscope.core.labels import STANDARD_CLASSES, LabelImage
-from hsiscope.margins.outline import Indices, Points, bounding_box, trace_loops
+from hsiscope.margins.outline import Indices, Points, bounding_box
 from hsiscope.margins.result import Finding, Margins, Perimeter
 from hsiscope.margins.scheme import Scheme
 from hsiscope.margins.tissue_map import Mask, TissueMap
+from hsiscope.margins.tracing import trace_loops
 from hsiscope.spectra.overlay import overlay_rgba
 
 # These differ in lightness and width as well as hue, and none is red or green.

@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from contourpy import contour_generator
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from hsiscope.margins.orientation import EdgeMark, Point
 from hsiscope.margins.tissue_map import Mask, TissueMap
+from hsiscope.margins.tracing import trace_loops
 
 #: float (point, 2) of (row, col), with whole numbers at the centres of pixels.
 Points = NDArray[np.float64]
@@ -115,22 +114,6 @@ def trace_outline(tissue_map: TissueMap, pixel_mm: float) -> Outline:
     return Outline(
         pixel_mm, pieces, points, starts, pieces.take(inner), inner, before + after - inner
     )
-
-
-def trace_loops(mask: Mask) -> tuple[Points, Indices]:
-    """The loops round a mask, clockwise and not closed, and where each starts and the last ends."""
-    box = bounding_box(mask)
-    if box is None:
-        return np.empty((0, 2)), np.zeros(1, np.intp)
-    generator = contour_generator(
-        z=np.pad(mask[box], 1), line_type="ChunkCombinedOffset", corner_mask=False
-    )
-    # Just over a half, so that pixels which touch only at a corner are traced apart.
-    lines: Any = generator.lines(0.5001)
-    (xy,), (offsets,) = lines
-    points = np.round(xy[:, ::-1] * 2) / 2 + (box[0].start - 1, box[1].start - 1)
-    offsets = offsets.astype(np.intp)
-    return np.delete(points, offsets[1:] - 1, axis=0), offsets - np.arange(len(offsets))
 
 
 def bounding_box(mask: Mask) -> tuple[slice, slice] | None:

@@ -1,6 +1,7 @@
 """The specimen on a report's page. Places are (x, y), in points from the picture's top left."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib import patheffects
@@ -40,9 +41,8 @@ class PagePicture:
         axes.set(xlim=(0, self._size[0]), ylim=(self._size[1], 0), autoscale_on=False)
         if page.picture is None:
             return
-        (left, top), (right, bottom) = self._to_xy(
-            [(-0.5, -0.5), np.add(page.picture.shape[:2], -0.5)]
-        )
+        corners = np.array([(0, 0), page.picture.shape[:2]]) - 0.5
+        (left, top), (right, bottom) = self._to_xy(corners)
         extent = (left, right, bottom, top)
         axes.imshow(page.picture, cmap="gray", vmin=0, vmax=255, aspect="auto", extent=extent)
         if page.hatching is not None:
@@ -79,7 +79,7 @@ class PagePicture:
         for approach, text, is_sure in calipers(self._page.margins):
             _, edge = ends = self._to_xy([approach.inner_at, approach.edge_at])
             colour, radius = ("white", _RING_RADIUS) if is_sure else (_FEARED, _TARGET_RADIUS)
-            look = {"color": colour, "path_effects": _HALO}
+            look: dict[str, Any] = {"color": colour, "path_effects": _HALO}
             self._axes.plot(*ends.T, "o-" if is_sure else "o:", lw=1.4, ms=3, markevery=[0], **look)
             self._axes.plot(*edge, "o", ms=2 * radius, mfc="none", mew=radius / 5, **look)
             outward = edge - self._size / 2

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QCheckBox, QSlider, QVBoxLayout, QWidget
 
@@ -26,6 +26,7 @@ from hsiscope.workflows.review.labelling import DRAWN
 
 _BRUSH_SIZES_PX = (1, 2, 3, 5, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192)
 _STROKE_ALPHA = 220
+_READ_AFTER_MS = 80
 
 
 class LabelsPage(Page):
@@ -52,6 +53,9 @@ class LabelsPage(Page):
         self.suggestions = SuggestionCard(self.session, editor, self.spectral)
         self.needs_study = NeedsStudyCard(self.session, editor)
         self._stroke_class: LabelClass | None = None
+        # Not at once, or the page's first drawing would share the interpreter with the imports.
+        self._read_soon = QTimer(self, singleShot=True, interval=_READ_AFTER_MS)
+        self._read_soon.timeout.connect(self.spectral.prepare)
         self._lay_out()
         for key, action in (
             ("Ctrl+Z", editor.undo),
@@ -129,7 +133,9 @@ class LabelsPage(Page):
         self._setting.setText(f"Tolerance {tolerance}%" if is_wand else f"Brush {size_px} px")
         self._hint.setText(self.toolbox.hint)
         if can_edit and self.is_active:
-            self.spectral.prepare()
+            self._read_soon.start()
+        else:
+            self._read_soon.stop()
 
     def _draw_preview(self) -> None:
         kept, viewed, suggested = self.editor.open, self.history.viewed, self.suggestions.suggested

@@ -69,10 +69,10 @@ def pick_file(
     """Start in the folder used last, and remember the one chosen."""
 
     def remember(path: Path) -> None:
-        session.preferences.set("folder", path.parent)
+        session.preferences.note_folder_of(path)
         chosen(path)
 
-    start = session.preferences.path("folder") or Path.home()
+    start = session.preferences.last_folder()
     choose_file(parent, title, filters, remember, start, saving=saving)
 
 

@@ -60,7 +60,7 @@ class ImageView(pg.GraphicsView):  # type: ignore[misc]
         self.has_scale_bar = True
         #: Drawn in the middle while there is no picture.
         self.placeholder = ""
-        self._levels = (0, 255)
+        self._levels: tuple[int, int] | None = None
         self._corners: dict[QWidget, bool] = {}
         self._tool: Tool | None = None
         self._pan_from = QPointF()
@@ -87,7 +87,8 @@ class ImageView(pg.GraphicsView):  # type: ignore[misc]
             self.overlay.setImage(rgba, autoLevels=False)
 
     def set_levels(self, black: int, white: int) -> None:
-        self._levels = (black, max(white, black + 1))
+        # With any levels at all, even these, pyqtgraph rescales a copy of the whole picture.
+        self._levels = None if (black, white) == (0, 255) else (black, max(white, black + 1))
         self.picture.setLevels(self._levels)
 
     def fit(self) -> None:

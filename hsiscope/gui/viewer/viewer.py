@@ -76,7 +76,7 @@ class Viewer(QWidget):
 
     def remember_layout(self) -> None:
         for key, heights in self._heights.items():
-            self._session.preferences.set(key, heights)
+            self._session.preferences.note(key, heights)
 
     def add_companion(self, companion: QWidget) -> None:
         """Keep a second picture beside the first. It takes room only while it is shown."""
