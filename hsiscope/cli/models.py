@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hsiscope.cli.console import progress_bar, report
+from hsiscope.cli.console import note, progress_bar, report
 from hsiscope.cli.options import AsJson, ClassNames, Overwrite, Seed, reads_cubes
 from hsiscope.cli.training_options import (
     Bands,
@@ -108,6 +108,7 @@ def predict(
             cluster=cluster,
             overwrite=overwrite,
             progress=progress,
+            note=note,
         )
     pairs = [{"cube": cube, "labels": labels} for cube, labels in zip(cubes, written, strict=True)]
     report(as_json, {"predictions": pairs}, "\n".join(map(str, dict.fromkeys(written))))

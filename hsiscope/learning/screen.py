@@ -128,13 +128,13 @@ class Screen:
         if self._backgrounds and self._card.finds_tumor:
             # Black ink or char inside a piece looks like the stage, and may cover tumor.
             strangeness[ndimage.binary_fill_holes(is_tissue) & ~is_tissue] = np.inf
-        odd = _patches(strangeness, readable)
+        # One cell more takes in each patch's blurred rim.
+        odd = ndimage.binary_dilation(_patches(strangeness, readable))
         if "pools.redness" in self.arrays:
             redness = np.tensordot(self.arrays["pools.redness"], planes, 1)
             excess = float(self.arrays["pools.excess"])
             odd |= pool_mask(redness, is_tissue & readable, excess, self._card.cell_mm)
-        # One cell more takes in each patch's blurred rim.
-        return np.asarray(ndimage.binary_dilation(odd) & readable)
+        return np.asarray(odd & readable)
 
 
 def _patches(strangeness: Values, readable: Mask) -> Mask:
