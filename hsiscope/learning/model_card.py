@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from hsiscope.acquisition.protocol import Protocol
 
 FORMAT_VERSION = 2
+#: With tumor from fewer, a threshold errs further towards calling tumor.
+ENOUGH_PATIENTS = 10
 
 _END_TOLERANCE_NM = 1.0
 _COARSEST_RATIO = 4.0

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import optimize, special
 
 from hsiscope.core.cube import Values
-from hsiscope.learning.model_card import OperatingPoint, Validation
+from hsiscope.learning.model_card import ENOUGH_PATIENTS, OperatingPoint, Validation
 from hsiscope.margins.scores import auc
 
 _ODDS_LIMIT = 20.0
@@ -16,6 +16,7 @@ _ODDS_LIMIT = 20.0
 _SLOPES = (0.05, 1.5)
 _LOWEST_THRESHOLD = 0.02
 _PRIOR_PATIENTS = 0.02
+_HANDFUL, _LEAST_TRUST = 5, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +39,14 @@ class HeldOut:
         return float(np.mean(known)) if known else None
 
 
-def settle(held_out: Sequence[HeldOut], sensitivity: float) -> OperatingPoint:
+def settle(held_out: Sequence[HeldOut], sensitivity: float, tumor_patients: int) -> OperatingPoint:
     """Platt scaling in which each patient and each class counts equally, and then the highest
-    threshold, up to even odds, that reaches `sensitivity`."""
+    threshold, up to even odds, that reaches `sensitivity`.
+
+    Most missed tumor belongs to the odd patient whose tumor is faint, and a handful of patients
+    seldom includes one. So with few `tumor_patients` in the cohort, less of theirs may be missed,
+    until half of the normal tissue is called tumor.
+    """
     tumor, normal = (_pooled(held_out, wanted) for wanted in (True, False))
     if tumor is None or normal is None:
         return OperatingPoint()
@@ -54,7 +60,9 @@ def settle(held_out: Sequence[HeldOut], sensitivity: float) -> OperatingPoint:
         return float(fit + _PRIOR_PATIENTS / len(held_out) * ((slope - 1) ** 2 + intercept**2))
 
     slope, intercept = optimize.minimize(cost, [1.0, 0.0], bounds=[_SLOPES, (None, None)]).x
-    cut = np.quantile(tumor[0], 1 - sensitivity, weights=tumor[1], method="inverted_cdf")
+    trust = float(np.interp(tumor_patients, (_HANDFUL, ENOUGH_PATIENTS), (_LEAST_TRUST, 1)))
+    cautious = max(_quantile(*tumor, trust * (1 - sensitivity)), _quantile(*normal, 0.5))
+    cut = min(_quantile(*tumor, 1 - sensitivity), cautious)
     threshold = np.clip(special.expit(slope * cut + intercept), _LOWEST_THRESHOLD, 0.5)
     return OperatingPoint(slope=slope, intercept=intercept, threshold=threshold)
 
@@ -74,6 +82,10 @@ def validate(held_out: Sequence[HeldOut], point: OperatingPoint | None) -> Valid
     return Validation(
         patients=patients, mean_auc=sum(aucs) / len(aucs), worst_auc=min(aucs), **rates
     )
+
+
+def _quantile(odds: NDArray[np.float64], weights: NDArray[np.float64], share: float) -> float:
+    return float(np.quantile(odds, share, weights=weights, method="inverted_cdf"))
 
 
 def _pooled(

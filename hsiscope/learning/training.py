@@ -74,8 +74,10 @@ def train(
             if card.takes_normal and isinstance(member, Comparing):
                 referred += _held_out(member, group, _against_normal(member, own))
 
-    point = settle(plain, recipe.sensitivity) if card.finds_tumor else None
-    normal_point = settle(referred, recipe.sensitivity) if card.takes_normal else None
+    malignant = set(card.indices_of("malignant"))
+    with_tumor = len({each.patient for each in cohort.samples if each.classes & malignant})
+    point = settle(plain, recipe.sensitivity, with_tumor) if card.finds_tumor else None
+    normal_point = settle(referred, recipe.sensitivity, with_tumor) if card.takes_normal else None
     never_trained_on = len(members_of(folds[0])) if len(folds) == 1 else 0
     learnt = {
         "members": len(folds),

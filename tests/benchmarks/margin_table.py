@@ -52,11 +52,12 @@ class Outcome:
     closest_mm: float
     lower_mm: float
     status: str
+    cause: str | None
 
     @classmethod
     def of(cls, true_mm, margins):
         figures = (math.inf if mm is None else mm for mm in (margins.closest_mm, margins.lower_mm))
-        return cls(true_mm, *figures, margins.status)
+        return cls(true_mm, *figures, margins.status, margins.cause)
 
     @property
     def true_category(self):
@@ -123,6 +124,8 @@ def print_tables(outcomes_by_mode):
         print("|---" * (1 + len(STATUSES)) + "|")
         for true in TRUE_CATEGORIES:
             print(f"| {true} | {' | '.join(str(counts[true, each]) for each in STATUSES)} |")
+        causes = Counter(str(each.cause) for each in outcomes if each.cause)
+        print(f"\nIndeterminate because: {dict(causes)}")
     by_mode = [figures(each) for each in outcomes_by_mode.values()]
     print(f"\n| Figure | Target | {' | '.join(outcomes_by_mode)} |\n|---|---|---|---|")
     for name, target in zip(by_mode[0], (0.5, 5, 25, 10), strict=True):

@@ -71,6 +71,7 @@ COLUMNS = (
 #: Ma's rim is left out for every method alike.
 EDGE_MM = 0.25
 COVERED_PATIENTS = 6
+HANDFUL = 5
 #: A tumor with more blood, less fat and less scattering: not the frozen phantom's kind of contrast.
 _OTHER_TUMOR = Lesion("SCC", "malignant", Change(0.45, -0.2, 0.2, -0.6, -0.3, -0.18, -0.08))
 OPTICS = {**SITES, "altered": replace(SITES["oral"], lesions=(_OTHER_TUMOR,))}
@@ -131,21 +132,28 @@ def score(name, predictor, patients):
 
 def references(predictor, patients):
     """How often a reference is misjudged, and what one that is tumor does to a margin piece."""
-    refused, accepted, found = 0, 0, defaultdict(list)
+    refused, accepted, found, set_aside = 0, 0, defaultdict(list), defaultdict(list)
     with_tumor = [each for each in patients.values() if (each["tumor"][1].codes == 3).any()]
     for pieces in with_tumor:
-        refused += reference_or_none(predictor, pieces["reference"][0]) is None
+        right = reference_or_none(predictor, pieces["reference"][0])
+        refused += right is None
+        for name in ("margin", "normal", "tumor") if right else ():
+            result = predictor.predict(pieces[name][0], normal=right)
+            set_aside[f"normal references, on {name} pieces"].append(result.normal_set_aside)
         is_accepted = reference_or_none(predictor, pieces["tumor"][0]) is not None
         accepted += is_accepted
         with mock.patch.object(inference, "require_normal"):
             wrong = predictor.normal_reference(pieces["tumor"][0])
         cube, truth = pieces["margin"]
-        called = [predictor.predict(cube, normal=each).labels.codes for each in (None, wrong)]
-        missed = [np.mean(each[truth.codes == 3] == 2) for each in called]
+        results = [predictor.predict(cube, normal=each) for each in (None, wrong)]
+        missed = [np.mean(each.labels.codes[truth.codes == 3] == 2) for each in results]
+        set_aside["tumor references, on margin pieces"].append(results[1].normal_set_aside)
         found["every tumor piece, forced"].append(missed)
         if is_accepted:
             found["the accepted ones"].append(missed)
     print(f"\nOf {len(with_tumor)} references: {refused} normal refused, {accepted} tumor accepted")
+    for name, each in set_aside.items():
+        print(f"  Set aside: {sum(each)} of {len(each)} {name}")
     for name, missed in found.items():
         without, under = np.mean(missed, axis=0)
         print(f"  Tumor called normal with {name}: {under:.1%}; with no reference: {without:.1%}")
@@ -185,12 +193,25 @@ def declining(predictor, patients, foreign):
         print(f"  {kind}: {np.concatenate(each).mean():.1%}")
 
 
+def small_cohorts(training, patients):
+    """What the threshold of a briefly trained default gives, for each five of the patients."""
+    scans, recipe = Study(training).scans(), recipe_named("default", steps=300)
+    names = sorted({each.subject.patient for each in scans})
+    for first in range(0, len(names), HANDFUL):
+        chosen = names[first : first + HANDFUL]
+        ids = frozenset(each.id for each in scans if each.subject.patient in chosen)
+        path = training.with_name(f"handful-{first}.safetensors")
+        if not path.exists():
+            train_model(Job(Dataset(training, scans=ids), recipe), path)
+        score(f"patients {first + 1}-{first + HANDFUL} only", load_predictor(path), patients)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seed", type=int, default=71, help="Of the training patients.")
     parser.add_argument("--unseen", type=int, default=30, help="Patients, of the next seed.")
-    parser.add_argument("--skip", nargs="*", default=[], choices=[*MODELS, "declining"])
+    parser.add_argument("--skip", nargs="*", default=[], choices=[*MODELS, "declining", "few"])
     parser.add_argument("--optics", default="oral", choices=OPTICS)
     parser.add_argument("--foreign", nargs="*", default=[], type=Path, help="Cubes of no tissue.")
     options = parser.parse_args()
@@ -214,6 +235,8 @@ def main():
             references(predictor, patients)
             if "declining" not in options.skip:
                 declining(predictor, patients, options.foreign)
+    if "few" not in options.skip:
+        small_cohorts(training, patients)
 
 
 if __name__ == "__main__":

@@ -134,7 +134,7 @@ def test_a_recipe_learns_and_draws_an_overlay(name, changes, tmp_path):
     if name.startswith("ma"):
         changes |= {"patch_cells": 16, "width": 8, "patches_per_patient": 8, "epochs": 6}
     recipe = recipe_named(name, **changes)
-    write_model(train(toy_cohort(recipe), recipe), tmp_path / "model")
+    write_model(train(toy_cohort(recipe, patients=10), recipe), tmp_path / "model")
     predictor = Predictor(read_model(tmp_path / "model"))
     assert predictor.card.validation.mean_auc > 0.85
     (new,) = toy_examples(1, ["margin"], first=21)

@@ -138,12 +138,29 @@ def test_calibration_undoes_overconfidence_and_the_threshold_meets_its_aim():
     rng = np.random.default_rng(0)
     truth = (np.arange(20_000) % 2 == 0)[None]
     held_out = [HeldOut(1, 6 * rng.normal(2.0 * truth - 1), truth) for _ in range(10)]
-    point = settle(held_out, sensitivity=0.95)
+    point = settle(held_out, sensitivity=0.95, tumor_patients=10)
     assert (point.slope, point.intercept) == pytest.approx((1 / 3, 0), abs=0.02)
     assert point.threshold == pytest.approx(special.expit(2 * stats.norm.ppf(0.05, 1)), abs=0.01)
-    assert settle(held_out, sensitivity=0.6).threshold == 0.5
+    assert settle(held_out, 0.6, 10).threshold == 0.5
     backwards = [replace(each, scores=-each.scores) for each in held_out]
-    assert settle(backwards, 0.9).slope > 0
+    assert settle(backwards, 0.9, 10).slope > 0
+
+
+@pytest.mark.parametrize(
+    ("patients", "apart", "cut"),
+    [
+        (20, 2, stats.norm.ppf(0.1, 1)),
+        (9, 2, stats.norm.ppf(0.08, 1)),
+        (5, 4, stats.norm.ppf(0.001, 2)),
+        (5, 2, -1),  # the median of normal tissue
+    ],
+)
+def test_the_fewer_the_patients_the_less_of_their_tumor_may_be_missed(patients, apart, cut):
+    truth = (np.arange(200_000) % 2 == 0)[None]
+    scores = np.random.default_rng(0).normal(apart * (truth - 0.5))
+    point = settle([HeldOut(patients, scores, truth)], 0.9, patients)
+    expected = max(special.expit(point.slope * cut + point.intercept), 0.02)
+    assert point.threshold == pytest.approx(expected, abs=0.01)
 
 
 def test_the_linear_baseline_is_scikit_learns_lda():

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from hsiscope.core.errors import InputError
 from hsiscope.core.progress import Progress, silent
-from hsiscope.formats.files import require_new
-from hsiscope.learning.model_card import ModelCard
+from hsiscope.formats.files import output_folder, require_new
+from hsiscope.learning.model_card import ENOUGH_PATIENTS, ModelCard
 from hsiscope.learning.model_file import read_model, write_model
 from hsiscope.learning.recipes import DEFAULT, RECIPES, Recipe
 from hsiscope.learning.run import CurvePoint, Run, Stopwatch
@@ -62,14 +62,14 @@ def train_model(
     from hsiscope.learning.cohort import prepare
     from hsiscope.learning.training import train
 
-    out.parent.mkdir(parents=True, exist_ok=True)
     shelf = Shelf(out.parent)
     site = " ".join((job.site or "").split()) or None
-    cohort = prepare(examples, job.recipe, shelf, site, partial(stopwatch.report, progress))
-    del examples
-    run = Run(job.seconds, progress, on_point, unfinished_folder(out), stopwatch)
-    model = train(cohort, job.recipe, job.seed, run, shelf)
-    write_model(model, out, overwrite=overwrite)
+    with output_folder(out.parent):
+        cohort = prepare(examples, job.recipe, shelf, site, partial(stopwatch.report, progress))
+        del examples
+        run = Run(job.seconds, progress, on_point, unfinished_folder(out), stopwatch)
+        model = train(cohort, job.recipe, job.seed, run, shelf)
+        write_model(model, out, overwrite=overwrite)
     shutil.rmtree(unfinished_folder(out), ignore_errors=True)
     if model.card.is_quick:
         from hsiscope.learning.plots import write_band_plot
@@ -108,6 +108,8 @@ def describe_validation(card: ModelCard) -> str:
     text = f"Mean AUC {scored.mean_auc:.3f} on {whom}, the worst {scored.worst_auc:.3f}"
     if card.normal_validation:
         text += f"; {card.normal_validation.mean_auc:.3f} with their own normal tissue"
+    if card.finds_tumor and card.training_patients < ENOUGH_PATIENTS:
+        text += ". With so few patients it errs towards tumor, and may still miss some"
     return " ".join([f"{text}.", *labelling_caveats(card)])
 
 
