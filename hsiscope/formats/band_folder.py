@@ -12,6 +12,7 @@ from hsiscope.core.cube import CubeInfo, StoredCube
 from hsiscope.core.errors import InputError
 from hsiscope.core.wavelengths import MAX_BANDS, checked_wavelengths
 from hsiscope.formats.files import array_to_decode_into, reading
+from hsiscope.formats.orientation_tag import turn_of_png, turn_remarks
 from hsiscope.formats.source import Source, wavelength_in_name
 from hsiscope.formats.tiff_stack import SUFFIXES, is_single_picture, read_tiff
 
@@ -65,7 +66,9 @@ def read_band_folder(files: list[Path]) -> Source:
         exposures_ms=exposures if len(exposures) == len(files) and all(exposures) else None,
         saturation_counts=np.iinfo(first.dtype).max if first.dtype.kind == "u" else None,
     )
-    return Source(StoredCube(stored, info), tuple(files))
+    with reading(files[0], "an image"):
+        turn = turn_of_png(files[0]) if _is_png(files[0]) else read_tiff(files[0]).turn
+    return Source(StoredCube(stored, info), tuple(files), remarks=turn_remarks(turn))
 
 
 def _is_png(path: Path) -> bool:

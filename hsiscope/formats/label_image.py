@@ -33,6 +33,7 @@ from hsiscope.formats.label_codes import checked_codes, renamed
 from hsiscope.formats.label_origin import BY_MODEL, is_by_model, is_layer_by_model
 from hsiscope.formats.matlab import read_matlab_labels
 from hsiscope.formats.npy import read_npy
+from hsiscope.formats.orientation_tag import require_unturned, turn_of_picture
 from hsiscope.formats.own_metadata import amended_info
 from hsiscope.formats.source import Hints
 from hsiscope.formats.table import to_number
@@ -163,6 +164,7 @@ def _read_envi(path: Path, header_path: Path, layer: str) -> LabelFile:
 
 def _read_tiff(path: Path, layer: str) -> LabelFile:
     stack = tiff_stack.read_tiff(path)
+    require_unturned(stack.turn, "its cube")
     if layers := read_annotations(path).layers:
         if (labels := layers.get(layer) or layers.get("labels")) is None:
             raise InputError(f"{path.name} holds a model's prediction but no labels.")
@@ -179,6 +181,7 @@ def _read_png(path: Path) -> LabelFile:
     from PIL import Image
 
     with Image.open(path, formats=["PNG"]) as image:
+        require_unturned(turn_of_picture(image), "its cube")
         array, notes = np.asarray(image), image.info  # of a palette image, the indices
         levels = (
             _levels_if_grey(array, np.asarray(image.convert("RGB"))) if image.mode == "P" else None

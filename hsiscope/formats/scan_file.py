@@ -23,6 +23,7 @@ from hsiscope.core.cube import CubeInfo
 from hsiscope.core.errors import InputError, StudyError
 from hsiscope.formats.ome_tiff import REFERENCE_IMAGES, lay_out
 from hsiscope.formats.ome_xml import OmeImage, ome_xml
+from hsiscope.formats.orientation_tag import turn_remarks
 from hsiscope.formats.own_metadata import stored_cube
 from hsiscope.formats.source import Hints, Place, Source, bands_first
 from hsiscope.formats.tiff_stack import TiffStack, open_tiff, read_tiff
@@ -129,15 +130,16 @@ def read_tiff_cube(path: Path, hints: Hints, while_recording: bool) -> Source:
         planned = replace(stack, info=replace(stack.info, complete=True))
         stack = planned if while_recording else _committed_part(path, stack)
     own = {name: value for name, value in stack.extras.items() if name not in vars(stack.info)}
+    remarks = turn_remarks(stack.turn)
     is_told = not own and hints.band_axis is not None
     if stack.band_axis is None or is_told:
         array, axis = bands_first(stack.array, hints, usual_axis=0)
         info = stack.info if axis == stack.band_axis else CubeInfo()
-        return Source(stored_cube(array, own, info), (path,), band_axis=axis)
+        return Source(stored_cube(array, own, info), (path,), band_axis=axis, remarks=remarks)
     references = [Place(path.parent / each) for each in own.get("references", ())]
     references += [Place(path, each) for each in REFERENCE_IMAGES if each in own.get("images", ())]
     cube = stored_cube(np.moveaxis(stack.array, stack.band_axis, 0), own, stack.info)
-    return Source(cube, (path,), tuple(references))
+    return Source(cube, (path,), tuple(references), remarks=remarks)
 
 
 def _committed_part(path: Path, stack: TiffStack) -> TiffStack:

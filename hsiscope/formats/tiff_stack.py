@@ -16,6 +16,7 @@ from hsiscope.core.cube import CubeInfo
 from hsiscope.core.errors import InputError
 from hsiscope.formats.files import array_to_decode_into, map_array, reading
 from hsiscope.formats.ome_xml import parse_cube_xml
+from hsiscope.formats.orientation_tag import turn_of_tiff
 from hsiscope.formats.source import chosen_name, wavelengths_in_names
 
 SUFFIXES = (".tif", ".tiff")
@@ -35,6 +36,8 @@ class TiffStack:
     info: CubeInfo
     #: hsiscope's own metadata, if it wrote the file.
     extras: dict[str, Any]
+    #: What its orientation tag asks of a viewer. `array` is as stored.
+    turn: str | None
 
 
 @contextmanager
@@ -56,7 +59,7 @@ def read_tiff(path: Path, image: str | None = None) -> TiffStack:
         full = [each for each in tiff.series if not each.keyframe.is_reduced] or tiff.series
         kinds = {(each.shape, each.dtype) for each in full}
         if len(full) > 1 and len(kinds) == 1 and full[0].ndim == 2 and not own_extras(tiff):
-            return _stacked_pages(full)
+            return _stacked_pages(full, turn_of_tiff(tiff))
         index = _series_index(tiff, image)
         array, axes = series_array(tiff, index), tiff.series[index].axes
         if array.ndim == 2:
@@ -72,7 +75,8 @@ def read_tiff(path: Path, image: str | None = None) -> TiffStack:
         else:
             info, extras = _imagej_info(tiff, array.shape[band_axis]), {}
         # "Q" is tifffile's name for an axis of an array that was saved without axis names.
-        return TiffStack(array, None if axes[band_axis] == "Q" else band_axis, info, extras)
+        stated_axis = None if axes[band_axis] == "Q" else band_axis
+        return TiffStack(array, stated_axis, info, extras, turn_of_tiff(tiff))
 
 
 def own_extras(tiff: tifffile.TiffFile) -> dict[str, Any]:
@@ -102,12 +106,13 @@ def _series_index(tiff: tifffile.TiffFile, image: str | None) -> int:
     return int(chosen_name(stacks, image)) - 1 if stacks else 0
 
 
-def _stacked_pages(pages: list[tifffile.TiffPageSeries]) -> TiffStack:
+def _stacked_pages(pages: list[tifffile.TiffPageSeries], turn: str | None) -> TiffStack:
     """A program that saves one band at a time makes each an image of its own."""
     array = array_to_decode_into((len(pages), *pages[0].shape), pages[0].dtype)
     for plane, page in zip(array, pages, strict=True):
         plane[:] = page.asarray()
-    return TiffStack(array, 0, CubeInfo(wavelengths_in_names([each.name for each in pages])), {})
+    info = CubeInfo(wavelengths_in_names([each.name for each in pages]))
+    return TiffStack(array, 0, info, {}, turn)
 
 
 def _imagej_info(tiff: tifffile.TiffFile, bands: int) -> CubeInfo:

@@ -12,6 +12,7 @@ from PIL import Image
 
 from hsiscope.core.errors import InputError
 from hsiscope.formats.files import reading
+from hsiscope.formats.orientation_tag import require_unturned, turn_of_picture, turn_of_tiff
 from hsiscope.spectra.picture import Picture
 
 TIFF_SUFFIXES = (".svs", ".tif", ".tiff", ".ndpi", ".scn", ".bif", ".qptiff")
@@ -70,6 +71,7 @@ def _read_level(path: Path) -> tuple[Image.Image, tuple[int, int]]:
         return series.keyframe.imagewidth, series.keyframe.imagelength
 
     with tifffile.TiffFile(path) as tiff:
+        require_unturned(turn_of_tiff(tiff), "its outlines")
         levels = max(tiff.series, key=lambda each: math.prod(size(each))).levels
         fitting = [each for each in levels if math.prod(size(each)) <= _MOST_PIXELS] or levels[-1:]
         sharp = [each for each in fitting if max(size(each)) >= _WORKING_SIDE_PX]
@@ -89,6 +91,7 @@ def _read_level(path: Path) -> tuple[Image.Image, tuple[int, int]]:
 def _read_picture(path: Path) -> tuple[Image.Image, tuple[int, int]]:
     with Image.open(path, formats=["PNG", "JPEG", "BMP"]) as image:
         _require_small(*image.size)
+        require_unturned(turn_of_picture(image), "its outlines")
         is_deep = image.mode.startswith("I")
         return _eight_bit(np.asarray(image)) if is_deep else image.convert("RGBA"), image.size
 
