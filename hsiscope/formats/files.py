@@ -9,7 +9,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -144,16 +144,18 @@ def writing(*paths: Path, overwrite: bool = False) -> Iterator[list[Path]]:
     require_new(paths, overwrite)
     drafts = [_scratch_beside(path) for path in paths]
     try:
-        for path in paths:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        yield drafts
-        for draft in drafts:
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
-        require_new(paths, overwrite)
-        with _set_aside(paths if len(paths) > 1 else ()):
-            for draft, path in zip(drafts, paths, strict=True):
-                draft.replace(path)
+        with ExitStack() as tidying:
+            for draft in drafts:
+                tidying.enter_context(output_folder(draft.parent))
+                tidying.callback(_discard, draft)
+            yield drafts
+            for draft in drafts:
+                with draft.open("r+b") as file:
+                    os.fsync(file.fileno())
+            require_new(paths, overwrite)
+            with _set_aside(paths if len(paths) > 1 else ()):
+                for draft, path in zip(drafts, paths, strict=True):
+                    draft.replace(path)
     except PermissionError as error:
         raise InputError(
             f"Cannot write {paths[-1]}: {error.strerror}. Close it wherever it is open, or save "
@@ -161,9 +163,20 @@ def writing(*paths: Path, overwrite: bool = False) -> Iterator[list[Path]]:
         ) from error
     except OSError as error:
         raise InputError(f"Cannot write {paths[-1]}: {error.strerror or error}.") from error
-    finally:
-        for draft in filter(Path.exists, drafts):
-            draft.unlink()
+
+
+@contextmanager
+def output_folder(folder: Path) -> Iterator[None]:
+    """Make a folder and its parents. If the work fails, those that are new and empty go again."""
+    new = [each for each in (folder, *folder.parents) if not each.exists()]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield
+    except BaseException:
+        for each in new:
+            with suppress(OSError):
+                each.rmdir()
+        raise
 
 
 @contextmanager
@@ -183,6 +196,11 @@ def _set_aside(paths: Sequence[Path]) -> Iterator[None]:
         raise
     for aside in moved.values():
         aside.unlink()
+
+
+def _discard(draft: Path) -> None:
+    if draft.exists():
+        draft.unlink()
 
 
 def _scratch_beside(path: Path) -> Path:

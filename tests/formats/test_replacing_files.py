@@ -34,3 +34,10 @@ def test_a_set_with_a_file_in_use_stays_whole(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="Close it wherever it is open"):
         write_pair(paths, b"new")
     assert snapshot(tmp_path) == dict.fromkeys(paths, b"old")
+
+
+def test_a_failed_write_takes_away_only_the_folders_that_it_made(tmp_path):
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(TypeError):
+        write_pair([tmp_path / "empty/a/b/a.img", tmp_path / "empty/a/a.hdr"], "not bytes")
+    assert list(tmp_path.rglob("*")) == [tmp_path / "empty"]

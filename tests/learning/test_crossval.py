@@ -105,8 +105,10 @@ def test_nothing_about_a_held_out_patient_reaches_the_model():
 def test_the_same_cube_under_two_patients_is_noticed(toy_csv, tmp_path):
     path = rewritten(toy_csv, tmp_path, lambda lines: [*lines, "other,copy.npy,MARKER0-margin.tif"])
     np.save(path.with_name("copy.npy"), np.rot90(np.load(path.with_name("MARKER0-margin.npy"))))
-    with pytest.raises(ModelError, match="are the same cube"):
-        run("crossval", path, "--out", tmp_path / "out", *LINEAR)
+    for command in ("crossval", "train"):
+        with pytest.raises(ModelError, match="are the same cube"):
+            run(command, path, "--out", tmp_path / "new" / "out", *LINEAR)
+        assert not (tmp_path / "new").exists()
 
 
 def test_one_patient_however_spelt_cannot_be_split(toy_csv, tmp_path):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hsiscope.core.errors import InputError, ModelError
 from hsiscope.core.progress import Progress, silent
-from hsiscope.formats.files import require_new, writing
+from hsiscope.formats.files import output_folder, require_new, writing
 from hsiscope.learning.classifiers.families import can_take_normal
 from hsiscope.learning.cohort import Cohort, prepare
 from hsiscope.learning.evaluation import Points, score_patient
@@ -88,7 +88,7 @@ def cross_validate(
         raise ModelError("Cross-validation splits by patient, so it needs at least two.")
     is_given = any(each.is_reference for each in examples)
     run = Run(job.seconds - _REPORT_S, progress, checkpoint=out / _UNFINISHED, stopwatch=stopwatch)
-    with connect(cluster) if cluster else nullcontext() as workers:
+    with output_folder(out), connect(cluster) if cluster else nullcontext() as workers:
         validation = _Validation(job, examples, own_normal or is_given, out, run)
         findings = validation.run(baselines, workers)
     outcome = Outcome(findings, patients, patient_aliases(job.dataset.path, patients))
@@ -107,7 +107,6 @@ class _Validation:
         self, job: Job, examples: Sequence[Example], own_normal: bool, out: Path, run: Run
     ) -> None:
         self._job, self._examples, self._own_normal, self._run = job, examples, own_normal, run
-        out.mkdir(parents=True, exist_ok=True)
         self._shelf, self._unfinished = Shelf(out), out / _UNFINISHED
         self._cohorts: dict[int, Cohort] = {}
         self._cohort = self._cohort_for(job.recipe)
