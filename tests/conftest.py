@@ -12,6 +12,7 @@ from hsiscope.acquisition.runner import SweepRunner
 from hsiscope.study.study import Study
 from hsiscope.workflows.scans.simulating import simulate_study
 from tests.bench import FEW_BANDS, rig_with
+from tests.steady_time import keep_time_by_emulators
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -57,6 +58,11 @@ def phantom_study(_phantom_study, tmp_path):
 @pytest.fixture
 def study(tmp_path):
     return Study.open_or_create(tmp_path / "study")
+
+
+@pytest.fixture(autouse=True)
+def steady_time(monkeypatch):
+    keep_time_by_emulators(monkeypatch)
 
 
 @pytest.fixture

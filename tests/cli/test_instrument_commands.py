@@ -2,7 +2,6 @@ import json
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -130,7 +129,6 @@ def test_a_terminated_scan_is_sealed_and_listed_as_incomplete(run, tmp_path, nam
         [*COMMAND, *line.split()], cwd=tmp_path, stderr=subprocess.PIPE
     ) as process:
         assert process.stderr.readline().startswith(b"Scanning")
-        time.sleep(0.4)
         process.send_signal(getattr(signal, name))
         assert process.stderr.read().endswith(b"bands were kept as an incomplete scan.\n")
     (scan,) = Study(tmp_path / "study").scans()

@@ -24,7 +24,7 @@ DEMO_CAMERA = {
     "device": "DCam",
     "properties": {"OnCameraCCDXSize": "1392", "OnCameraCCDYSize": "1040", "PixelType": "16bit"},
 }
-# Long enough for a busy machine, and short enough to wait out.
+# Short enough to wait out. A busy machine uses none of it up: see tests/steady_time.py.
 SHORT_TIMEOUT_S = 0.3
 
 

@@ -31,7 +31,7 @@ def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     options = ["--no-deps", "--no-build-isolation", "--no-index", "--disable-pip-version-check"]
     pip = [sys.executable, "-m", "pip", "install", "--no-cache-dir", *options]
-    subprocess.run([*pip, "--target", folder, EXAMPLE], check=True, timeout=120)
+    subprocess.run([*pip, "--target", folder, EXAMPLE], check=True)
     return folder
 
 

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 
 import psutil
 import pytest
@@ -37,6 +38,19 @@ def test_pulled_cable(lab, name, route):
     device.close()
     served.emulator.plug_in()
     assert works(lab, served, served.connect())
+
+
+def test_a_stalled_emulator_does_not_use_up_a_tests_short_timeout(lab):
+    served = lab.serve("led")
+    device, feed = impatient(served), served.emulator.feed
+
+    def stall_once(data):
+        served.emulator.feed = feed
+        time.sleep(1.5 * SHORT_TIMEOUT_S)
+        return feed(data)
+
+    served.emulator.feed = stall_once
+    assert works(lab, served, device)
 
 
 @pytest.mark.parametrize("name", FILTERS)

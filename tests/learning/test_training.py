@@ -1,5 +1,6 @@
-import time
+import itertools
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -87,17 +88,16 @@ def test_a_cancelled_job_resumes_to_the_very_same_model(toy_csv, tmp_path):
     assert not unfinished_folder(tmp_path / "resumed").exists()
 
 
-def test_the_time_limit_ends_a_long_recipe_and_leaves_out_pauses():
+def test_the_time_limit_ends_a_long_recipe_and_leaves_out_pauses(monkeypatch):
+    """On this clock the first report pauses for a minute, and each look at it takes 20 ms."""
     recipe = recipe_named("default", steps=1_000_000)
-    cohort, reports = toy_cohort(recipe), []
-
-    def pause_once(step, fraction):
-        reports.append(step)
-        time.sleep(2 * (len(reports) == 1))
-
-    started_s = time.monotonic()
-    train(cohort, recipe, run=Run(1.5, pause_once))
-    assert 3 < time.monotonic() - started_s < 15
+    cohort, reports, looks = toy_cohort(recipe), [], itertools.count()
+    clock = SimpleNamespace(monotonic=lambda: 0.02 * next(looks) + 60 * bool(reports))
+    monkeypatch.setattr("hsiscope.learning.run.time", clock)
+    run = Run(1.5, lambda step, _: reports.append(step))
+    train(cohort, recipe, run=run)
+    assert 0.75 < run.stopwatch.elapsed_s() < 2
+    assert reports.count("Training") > 5
 
 
 def test_a_cohort_on_disk_trains_the_same_model(tmp_path):

@@ -22,11 +22,12 @@ from hsiscope.workflows.scans.recording import record_scan
 from hsiscope.workflows.scans.references import capture_references
 from hsiscope.workflows.scans.scanning import scan_specimen
 from tests.bench import SMALL_SWEEP, bench_of, on_nth_call
+from tests.drivers.rigs import SHORT_TIMEOUT_S
 
 SUBJECT = Subject("P1", "S1")
 EMULATED = {
-    "filter": {"driver": "emulated-varispec", "reply_timeout_s": 0.4},
-    "shutter": {"driver": "emulated-sc10", "reply_timeout_s": 0.4},
+    "filter": {"driver": "emulated-varispec", "reply_timeout_s": SHORT_TIMEOUT_S},
+    "shutter": {"driver": "emulated-sc10", "reply_timeout_s": SHORT_TIMEOUT_S},
 }
 
 
