@@ -264,6 +264,28 @@ def test_a_summary_has_the_closest_view_and_what_was_not_seen(faces):
     ]
 
 
+def test_a_page_tells_of_a_closer_view_of_its_face_and_of_one_with_no_verdict(phantom_study, faces):
+    def caveats(scan):
+        page, values = report_contents(measure_file(scan.path), None, silent)
+        assert page.caveats == values["caveats"]
+        return [each for each in page.caveats if "view of this face" in each]
+
+    assert caveats(faces[0]) == ["In another view of this face it could be 1.5 mm."]
+    assert caveats(faces[1]) == []
+    changed(phantom_study, faces[2], orientation=Orientation(face="Deep"))
+    assert caveats(faces[1]) == ["Another view of this face gave no verdict."]
+
+
+def test_a_changed_threshold_holds_for_every_view_in_a_report(faces):
+    case = measure(measure_file(faces[0].path).source, threshold=0.2)
+    assert ["changed threshold" in e.headline for e in summarise(case).views] == [True, True, False]
+
+
+def test_a_page_says_when_its_colours_are_false(study):
+    page, _ = report_contents(measure_file(add_scan(study).path, None, 100), None, silent)
+    assert "in false colour" in page.subtitle
+
+
 def test_a_specimens_details_outlive_the_scan_that_they_were_saved_with(phantom_study, faces):
     phantom_study.set_trashed(faces[2].id, True)
     assert measure_file(faces[0].path).notes.details.inks == {"blue": "anterior"}
@@ -288,6 +310,7 @@ def test_a_report_has_one_page_for_each_face(phantom_study, faces, tmp_path):
     for expected in (
         "Ωμέγα $x$ <b> · ../Левый",
         "SIMULATED",
+        "as the camera saw it",
         "1.5 mm, anterior edge (blue ink), 3 o'clock",
         "deep face: 3.2 mm",
         "mean AUC 0.910",

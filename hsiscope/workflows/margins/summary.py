@@ -9,7 +9,7 @@ from hsiscope.core.progress import Progress, silent
 from hsiscope.margins.orientation import same_name
 from hsiscope.margins.result import Finding
 from hsiscope.margins.wording import headline, millimetres
-from hsiscope.study.entries import ScanEntry
+from hsiscope.study.entries import ScanEntry, id_key
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.viewing import load_for_viewing
 from hsiscope.workflows.margins.cases import Case, measure
@@ -68,6 +68,18 @@ class Summary:
             sentences.append(f"No scan is recorded of these faces: {', '.join(self.unscanned)}.")
         return sentences
 
+    def caveats_on(self, scan: ScanEntry) -> list[str]:
+        """What a reader of one view would wrongly conclude of its whole face."""
+        own = next(each for each in self.views if each.scan.id == scan.id)
+        others = [e for e in self.views if e is not own and id_key(e.face) == id_key(own.face)]
+        least_mm = min((e.lower_mm for e in others if e.lower_mm is not None), default=math.inf)
+        caveats = []
+        if least_mm < (math.inf if own.lower_mm is None else own.lower_mm):
+            caveats.append(f"In another view of this face it could be {millimetres(least_mm)}.")
+        if any(each.status in _NO_VERDICT for each in others):
+            caveats.append("Another view of this face gave no verdict.")
+        return caveats
+
     def to_json(self) -> dict[str, Any]:
         keys = ("face", "status", "closest_mm", "lower_mm")
         return {
@@ -88,10 +100,13 @@ def face_text(face: str) -> str:
 
 
 def summarise(case: Case, progress: Progress = silent) -> Summary | None:
-    return summary_of(case, other_views(case, progress))
+    """With every view at this one's threshold."""
+    return summary_of(case, other_views(case, progress, case.threshold))
 
 
-def other_views(case: Case, progress: Progress = silent) -> tuple[View, ...]:
+def other_views(
+    case: Case, progress: Progress = silent, threshold: float | None = None
+) -> tuple[View, ...]:
     """The specimen's other scans, measured by this one's scheme and details."""
     study, scan = case.source.study, case.source.scan
     if study is None or scan is None:
@@ -99,7 +114,7 @@ def other_views(case: Case, progress: Progress = silent) -> tuple[View, ...]:
     others, views = [each for each in scans_of_specimen(study, scan) if each.id != scan.id], []
     for done, each in enumerate(others):
         progress("Measuring the other faces", done / len(others))
-        views.append(_measured_view(study, each, case))
+        views.append(_measured_view(study, each, case, threshold))
     return tuple(views)
 
 
@@ -114,12 +129,12 @@ def summary_of(case: Case, others: tuple[View, ...]) -> Summary | None:
     return Summary(tuple(views), tuple(unscanned))
 
 
-def _measured_view(study: Study, scan: ScanEntry, like: Case) -> View:
+def _measured_view(study: Study, scan: ScanEntry, like: Case, threshold: float | None) -> View:
     try:
         notes = replace(
             load_notes(study, scan), scheme=like.notes.scheme, details=like.notes.details
         )
-        return _view(scan, measure(source_of(load_for_viewing(scan.path)), notes))
+        return _view(scan, measure(source_of(load_for_viewing(scan.path)), notes, threshold))
     except HsiscopeError:  # one damaged scan must not hide the others
         return View(scan, scan.subject.face, Finding.NOT_ASSESSED, "Cannot be read")
 
