@@ -16,7 +16,7 @@ from hsiscope.core.errors import HsiscopeError
 from hsiscope.core.labels import Classes, parse_classes
 from hsiscope.core.prediction import Prediction
 from hsiscope.spectra.picture import Picture, pseudo_rgb
-from hsiscope.workflows.files.opening import OpenOptions, open_file
+from hsiscope.workflows.files.opening import FileCube, OpenOptions, open_file
 
 if TYPE_CHECKING:
     from hsiscope.learning.inference import Predictor
@@ -44,7 +44,7 @@ File = str | PathLike[str]
 
 def open_cube(path: File, **lacking: Any) -> Cube:
     """Open a cube lazily. It reads as reflectance if it has references."""
-    return open_file(Path(path), _options(lacking)).cube
+    return FileCube(open_file(Path(path).absolute(), _options(lacking)))
 
 
 def colour_picture(cube: Cube) -> Picture:
@@ -89,11 +89,16 @@ def scan(
     """
     from hsiscope.acquisition.devices import nobody_to_ask
     from hsiscope.study.entries import Subject
+    from hsiscope.workflows.models.circumstances import Circumstances
     from hsiscope.workflows.scans.scan_job import ScanJob, SweepChoice, run_scan_job
 
     sweep, subject = SweepChoice(_path(rig), _path(protocol)), Subject(patient, specimen, face)
     job = ScanJob(Path(study), subject, sweep, _path(model), _path(normal))
-    return run_scan_job(job, ask or nobody_to_ask, warnings.warn)[0]
+    result, _ = run_scan_job(job, ask or nobody_to_ask, warnings.warn)
+    if result.prediction is None:
+        return result
+    circumstances = Circumstances.of(open_file(result.scan.path))
+    return replace(result, prediction=circumstances.noted_on(result.prediction))
 
 
 def train(
@@ -120,9 +125,10 @@ def train(
 
 def load_model(path: File) -> "Predictor":
     """A model file, or "demo", ready for `predict(cube)` and `normal_reference(cube)`."""
-    from hsiscope.workflows.models.assessing import load_predictor
+    from hsiscope.workflows.models.assessing import load_model
+    from hsiscope.workflows.models.checked_predictor import CheckedPredictor
 
-    return load_predictor(Path(path))
+    return CheckedPredictor(load_model(Path(path)))
 
 
 def margin(
@@ -152,9 +158,12 @@ def export(
     """Write a cube with its labels, margins and prediction (its own, unless one is given)."""
     from hsiscope.workflows.files.releasing import ExportOptions, export_shown
     from hsiscope.workflows.files.viewing import load_for_viewing
+    from hsiscope.workflows.models.circumstances import require_made_from
 
     shown = load_for_viewing(Path(path), _options(lacking))
-    shown = replace(shown, prediction=prediction or shown.prediction)
+    if prediction:
+        require_made_from(prediction, shown.opened)
+        shown = replace(shown, prediction=prediction)
     return export_shown(shown, Path(out), ExportOptions(raw, identified, overwrite))
 
 

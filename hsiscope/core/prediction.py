@@ -13,7 +13,7 @@ from hsiscope.core.labels import Classes, LabelImage
 #: As a `normal_scan`: the reference is no scan of the study, so its filing cannot be followed.
 UNFILED = ""
 
-_NOT_FACTS = ("labels", "probabilities", "reasons", "normal_scan")
+_NOT_FACTS = ("labels", "probabilities", "reasons", "normal_scan", "cube_checksums")
 
 
 class Reason(IntEnum):
@@ -51,6 +51,8 @@ class Prediction:
         scan_quality: The scan's `Quality` as JSON, for a prediction that is saved apart from it.
         normal_scan: The id of the reference's scan, or `UNFILED`. Release 0.1.0 recorded none.
         has_anothers_normal: Whether a study has found that the reference is another patient's.
+        for_another_site: Whether its specimen was on record as from another site than the model's.
+        cube_checksums: Tell the cube that it was made from, while it is in memory.
     """
 
     labels: LabelImage
@@ -67,6 +69,8 @@ class Prediction:
     normal_scan: str | None = None
     has_anothers_normal: bool = False
     normal_set_aside: bool = False
+    for_another_site: bool = False
+    cube_checksums: frozenset[int] = frozenset()
 
     def __post_init__(self) -> None:
         if not self.labels.by_model:
@@ -84,7 +88,7 @@ class Prediction:
         return cls(labels, probabilities, reasons, **known)
 
     def facts(self) -> dict[str, Any]:
-        """As JSON, all but its images and `normal_scan`, which would link an export to a study."""
+        """As JSON, all but its images and what would link an export to a study."""
         return {name: value for name, value in vars(self).items() if name not in _NOT_FACTS}
 
     @property

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hsiscope.core.errors import ModelError
-from hsiscope.formats.label_image import read_labels
 from hsiscope.learning.own_normal import NormalReference
 from hsiscope.margins.scores import codes_of, having
 from hsiscope.study.entries import id_key
 from hsiscope.study.lookup import filed_at
-from hsiscope.workflows.files.opening import OpenOptions, open_file
+from hsiscope.workflows.files.opening import OpenedCube, OpenOptions, open_file
+from hsiscope.workflows.files.viewing import with_annotations
 
 if TYPE_CHECKING:
     from hsiscope.learning.inference import Predictor
@@ -26,27 +26,35 @@ def reference_from_scan(
     mask: NDArray[np.bool_] | None = None,
     options: OpenOptions | None = None,
 ) -> NormalReference:
-    """A reference for assessing `patient`, from a whole scan or its pixels in `mask`.
+    """A reference for assessing `patient`, from a whole scan or its pixels in `mask`."""
+    opened = open_file(path, options)
+    if patient is not None:
+        require_same_patient(path, patient)
+    return reference_from_opened(predictor, opened, mask)
 
-    It refuses a scan that its study files under another patient, has labelled as tumor there, or
-    judged bad. Whose a cube outside any study is cannot be checked.
-    """
-    cube = open_file(path, options).cube
-    scan = filed.scan if (filed := filed_at(path)) else None
-    if scan:
-        if patient is not None and id_key(patient) != id_key(scan.subject.patient):
-            raise ModelError(
-                f"The normal reference is from the patient {scan.subject.patient}, not {patient}. "
-                "Use normal tissue of the same patient."
-            )
-        if scan.quality and scan.quality.verdict == "bad":
-            raise ModelError("The normal reference is a scan that was judged bad. Scan it again.")
-    reference = predictor.normal_reference(cube, mask)
-    if scan and scan.labels:
-        labels = read_labels(scan.labels)
+
+def require_same_patient(reference: Path, patient: str) -> None:
+    """Whose a cube outside any study is cannot be checked."""
+    filed = filed_at(reference)
+    if filed and id_key(own := filed.scan.subject.patient) != id_key(patient):
+        raise ModelError(
+            f"The normal reference is from the patient {own}, not {patient}. "
+            "Use normal tissue of the same patient."
+        )
+
+
+def reference_from_opened(
+    predictor: "Predictor", opened: OpenedCube, mask: NDArray[np.bool_] | None
+) -> NormalReference:
+    """Refuses a bad scan, and tissue that its study or its own file has labelled as tumor."""
+    shown = with_annotations(opened, None)
+    if (quality := shown.judged()) and quality.verdict == "bad":
+        raise ModelError("The normal reference is a scan that was judged bad. Scan it again.")
+    reference = predictor.normal_reference(opened.cube, mask)
+    if labels := shown.labels:
         is_tumor = having(labels.codes, codes_of(labels, "malignant"))
         if (is_tumor if mask is None else is_tumor & (mask != 0)).any():
             raise ModelError(
                 "The normal reference holds tissue labelled as tumor. Use other tissue."
             )
-    return replace(reference, scan_id=scan.id) if scan else reference
+    return replace(reference, scan_id=shown.scan.id) if shown.scan else reference

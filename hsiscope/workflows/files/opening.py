@@ -5,7 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from hsiscope.core.cube import Cube, CubeInfo, StoredCube, is_pixel_size, require_pixel_size
+from hsiscope.core.cube import (
+    ALL,
+    Cube,
+    CubeInfo,
+    StoredCube,
+    Values,
+    is_pixel_size,
+    require_pixel_size,
+)
 from hsiscope.core.errors import CalibrationError, InputError
 from hsiscope.core.wavelengths import Wavelengths, checked_wavelengths
 from hsiscope.formats.readers import read_source
@@ -67,6 +75,18 @@ class OpenedCube:
     def files(self) -> list[Path]:
         """Every file that it is read from."""
         return [file for each in self.sources for file in each.files]
+
+
+class FileCube(Cube):
+    """An opened cube's values, which keep hold of where they came from."""
+
+    def __init__(self, opened: OpenedCube) -> None:
+        self.opened, self.file, cube = opened, opened.files[0].resolve(), opened.cube
+        self.info, self.shape = cube.info, cube.shape
+        self.bad_bands, self.is_planar = cube.bad_bands, cube.is_planar
+
+    def read(self, bands: slice = ALL, rows: slice = ALL, cols: slice = ALL) -> Values:
+        return self.opened.cube.read(bands, rows, cols)
 
 
 def open_file(

@@ -24,7 +24,7 @@ from hsiscope.workflows.files.viewing import Shown
 from hsiscope.workflows.margins.notes import MarginNotes, Review
 from hsiscope.workflows.margins.sources import Source, source_of, source_of_file
 
-_LEAST_AUC, _GOOD_AUC = 0.6, 0.9
+_LEAST_AUC, GOOD_AUC = 0.6, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class Case:
             caveats.insert(0, f"Threshold changed to {threshold:.2f} from the model's {own:.2f}.")
         if source.quality and source.quality.verdict == "doubtful":
             caveats.append("The scan's quality is doubtful.")
-        if source.prediction and (auc := _validated_auc(source.prediction)) < _GOOD_AUC:
+        if source.prediction and (auc := _validated_auc(source.prediction)) < GOOD_AUC:
             caveats.append(f"The model is weak: AUC {auc:.2f} on held-out patients.")
         if source.prediction and source.prediction.normal_set_aside:
             caveats.append(NORMAL_SET_ASIDE)
@@ -175,6 +175,11 @@ def exportable_margins(shown: Shown) -> dict[str, Any] | None:
     return measure(source_of(shown)).to_json(with_names=False) if shown.prediction else None
 
 
+def is_for_another_site(prediction: Prediction, site: str | None) -> bool:
+    own = prediction.model_facts.get("site")
+    return bool(own and site and not same_name(own, site))
+
+
 def _tissue_map(source: Source, notes: MarginNotes) -> TissueMap | None:
     review = notes.review
     if source.prediction and review and review.labels:
@@ -197,7 +202,6 @@ def _why_no_verdict(source: Source, notes: MarginNotes) -> str | None:
     if prediction is None and source.labels is None:
         return "No model has assessed this scan."
     if prediction:
-        sites = (prediction.model_facts.get("site"), notes.details.site)
         if quality and quality.verdict == "bad":
             return " ".join(["The scan's quality is bad.", *quality.problems[:1]])
         if not any(each.role == "malignant" for each in prediction.labels.classes):
@@ -212,7 +216,7 @@ def _why_no_verdict(source: Source, notes: MarginNotes) -> str | None:
                 "A scan has been moved, so the normal tissue that this one was compared with may "
                 "be another patient's. Assess it again in Review."
             )
-        if sites[0] and sites[1] and not same_name(sites[0], sites[1]):
+        if prediction.for_another_site or is_for_another_site(prediction, notes.details.site):
             return "The model is for another site than this specimen's, so it gives no verdict."
     if source.pixel_size_um is None:
         return "The pixel size is unknown, so nothing can be measured in millimetres."

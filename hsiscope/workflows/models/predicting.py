@@ -18,13 +18,12 @@ from hsiscope.formats.label_image import LABELS_SUFFIX
 from hsiscope.formats.prediction_files import is_prediction, prediction_paths, write_prediction
 from hsiscope.formats.readers import main_file
 from hsiscope.learning.own_normal import NormalReference
-from hsiscope.spectra.quality import Quality
 from hsiscope.study.entries import id_key
 from hsiscope.study.folder import require_outside_studies
 from hsiscope.study.lookup import filed_at
 from hsiscope.workflows.files.opening import OpenedCube, OpenOptions, open_file
-from hsiscope.workflows.files.viewing import with_annotations
 from hsiscope.workflows.models.assessing import load_predictor
+from hsiscope.workflows.models.circumstances import Circumstances
 from hsiscope.workflows.models.cluster import Cluster, connect, require_private
 from hsiscope.workflows.own_normal import reference_from_scan
 
@@ -65,11 +64,11 @@ def predict_files(
     if normal:
         reference = reference_from_scan(predictor, normal, _patient_of(cubes), None, options)
         reference = replace(reference, scan_id=UNFILED)  # no id goes to a cluster
-    qualities: list[Quality | None] = []
+    circumstances: list[Circumstances] = []
 
     def jobs() -> Iterator[tuple[Cube, NormalReference | None]]:
         for opened in chain([first], (open_file(path, options) for path in cubes[1:])):
-            qualities.append(with_annotations(opened, options).judged())
+            circumstances.append(Circumstances.of(opened))
             is_reference = normal and main_file(normal).samefile(main_file(opened.path))
             yield opened.cube, None if is_reference else reference
 
@@ -80,9 +79,7 @@ def predict_files(
             else enumerate(predictor.predict(cube, normal=own) for cube, own in jobs())
         )
         for done, (place, prediction) in enumerate(predictions, 1):
-            quality = qualities[place]
-            judged = replace(prediction, scan_quality=quality.to_json() if quality else None)
-            write_prediction(outputs[place], judged, overwrite)
+            write_prediction(outputs[place], circumstances[place].noted_on(prediction), overwrite)
             if prediction.normal_set_aside:
                 note(f"{cubes[place].name}: {NORMAL_SET_ASIDE}")
             progress("Predicting", done / len(cubes))

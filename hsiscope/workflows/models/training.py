@@ -36,6 +36,8 @@ class Job:
     def __post_init__(self) -> None:
         if self.minutes is not None and not self.minutes > 0:
             raise InputError(f"The time limit must be above zero minutes, not {self.minutes:g}.")
+        if self.seed < 0:
+            raise InputError(f"The seed must be 0 or more, not {self.seed}.")
 
     @property
     def seconds(self) -> float:

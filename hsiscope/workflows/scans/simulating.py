@@ -12,7 +12,7 @@ from hsiscope.acquisition.protocol import Protocol
 from hsiscope.acquisition.rig import Rig
 from hsiscope.acquisition.rig_settings import simulator_rig
 from hsiscope.acquisition.runner import SweepRunner
-from hsiscope.core.errors import CalibrationError, StudyError
+from hsiscope.core.errors import CalibrationError, InputError, StudyError
 from hsiscope.core.progress import Progress, silent
 from hsiscope.study.entries import Subject
 from hsiscope.study.study import Study
@@ -69,6 +69,8 @@ def simulate_study(
     Pieces that it already holds are passed over, so an interrupted run can be repeated.
     `tissue_types` labels epithelium, muscle and so on, in place of normal and tumor.
     """
+    if not 1 <= patients <= MAX_PATIENTS or seed < 0:
+        raise InputError(f"Simulate from 1 to {MAX_PATIENTS} patients, with a seed of 0 or more.")
     study = Study.open_or_create(folder)
     study.require_takes(simulated=True)
     prefix = f"{_PREFIXES[site]}{seed}"
