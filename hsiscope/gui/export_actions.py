@@ -9,8 +9,8 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QMenu, QWidget
 
 from hsiscope.core.progress import Progress
+from hsiscope.gui.dialogs import choose_file, choose_folder
 from hsiscope.gui.theme import icon
-from hsiscope.gui.widgets import choose_file, choose_folder
 from hsiscope.gui.workspace import Shared
 from hsiscope.workflows.files.releasing import ExportOptions, View, export_shown, suggested_name
 from hsiscope.workflows.files.viewing import Shown

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCompleter, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
 
+from hsiscope.gui.dialogs import FormDialog
 from hsiscope.gui.session import Session
-from hsiscope.gui.widgets import FormDialog, Text
+from hsiscope.gui.widgets import Text
 from hsiscope.study.entries import Subject
 
 

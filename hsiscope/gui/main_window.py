@@ -8,7 +8,6 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QShortcut
 from PySide6.QtWidgets import (
     QMainWindow,
-    QMessageBox,
     QSplitter,
     QStackedWidget,
     QTabBar,
@@ -20,6 +19,7 @@ from PySide6.QtWidgets import (
 from hsiscope.core.notices import RESEARCH_USE
 from hsiscope.gui import theme
 from hsiscope.gui.active_model import ActiveModel
+from hsiscope.gui.dialogs import confirm, message_box
 from hsiscope.gui.file_actions import FileActions
 from hsiscope.gui.margins.workspace import MarginsWorkspace
 from hsiscope.gui.problems import Banner
@@ -29,7 +29,7 @@ from hsiscope.gui.session import Session
 from hsiscope.gui.study_browser import StudyBrowser
 from hsiscope.gui.train.workspace import TrainWorkspace
 from hsiscope.gui.viewer.viewer import Viewer
-from hsiscope.gui.widgets import Activity, Text, confirm, named, row
+from hsiscope.gui.widgets import Activity, Text, named, row
 from hsiscope.gui.workspace import Shared, Workspace
 from hsiscope.study.folder import is_study
 from hsiscope_resources import ICON
@@ -57,7 +57,7 @@ class MainWindow(QMainWindow):
         shared = Shared(self.session, self.model, self.viewer)
         self.files = FileActions(self, shared, self.menuBar().addMenu("&File"))
         self.browser = StudyBrowser(self.session)
-        self.browser.add(self.files.watcher)
+        self.browser.add(self.files.imports.watcher)
         self.workspaces = [each(shared) for each in WORKSPACES]
         self._may_close = self._is_closed = False
         self._lay_out()
@@ -66,6 +66,7 @@ class MainWindow(QMainWindow):
             each.add_menus(self.menuBar())
         self.menuBar().addMenu("&Help").addAction("&About hsiscope", self._show_about)
         self.browser.open_requested.connect(self.files.pick_study)
+        self.browser.tree.clicked.connect(self._show_clicked_scan)
         self.session.shown_changed.connect(self._on_shown)
         QShortcut("Esc", self, self._cancel)
         self.resize(1366, 740)
@@ -143,7 +144,7 @@ class MainWindow(QMainWindow):
             if each.centre:
                 self._centres.addWidget(each.centre)
         shortcuts = []
-        for action in (self.files.open_action, self.files.export_action):
+        for action in (self.files.open_action, self.files.exports.cube_action):
             shortcuts.append(
                 QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
             )
@@ -191,13 +192,15 @@ class MainWindow(QMainWindow):
         if shown and is_other and shown.scan is None:
             self.turn_to(ReviewWorkspace)
 
+    def _show_clicked_scan(self) -> None:
+        if isinstance(self._panels.currentWidget(), TrainWorkspace):  # it has no picture
+            self.turn_to(ReviewWorkspace)
+
     def _cancel(self) -> None:
         self.workspaces[self.tabs.currentIndex()].cancel()
 
     def _show_about(self) -> None:
         text = f"hsiscope {version('hsiscope')}\nHyperspectral imaging of surgical specimens."
-        box = QMessageBox(
-            QMessageBox.Icon.NoIcon, "About", f"{text}\n\n{RESEARCH_USE}", parent=self
-        )
+        box = message_box(self, f"{text}\n\n{RESEARCH_USE}")
         box.setIconPixmap(self.windowIcon().pixmap(64))
         box.open()

@@ -1,11 +1,15 @@
 """Showing and choosing the active model."""
 
-from PySide6.QtWidgets import QMenu, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from hsiscope.gui.active_model import ActiveModel
-from hsiscope.gui.widgets import Text, choose_file, tool_button
+from hsiscope.gui.dialogs import choose_file
+from hsiscope.gui.widgets import Text, row, tool_button
 from hsiscope.learning.model_card import ModelCard
 from hsiscope_resources import DEMO_MODEL
+
+MODEL_SUFFIX = ".safetensors"
+MODEL_FILTERS = {"Models": f"*{MODEL_SUFFIX}"}
 
 
 class ModelPicker(QWidget):
@@ -21,14 +25,12 @@ class ModelPicker(QWidget):
         menu.addAction("Use the demo model", lambda: model.load(DEMO_MODEL))
         self.menu_button.setMenu(menu)
         self.menu_button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.summary)
+        self.setLayout(row(self.summary))
         model.changed.connect(self._refresh)
         self._refresh()
 
     def choose(self) -> None:
-        choose_file(self, "Open a model", {"Models": "*.safetensors"}, self._model.load)
+        choose_file(self, "Open a model", MODEL_FILTERS, self._model.load)
 
     def _refresh(self) -> None:
         model = self._model

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout,
 from hsiscope.core.errors import HsiscopeError, Unstated
 from hsiscope.core.wavelengths import format_wavelengths
 from hsiscope.gui.background import Lane
-from hsiscope.gui.widgets import FormDialog, Text, choose_file, row, tool_button
+from hsiscope.gui.dialogs import FormDialog, choose_file
+from hsiscope.gui.widgets import Text, row, tool_button
 from hsiscope.workflows.files.opening import OpenOptions, open_file, require_usable
 
 CUBE_FILTERS = {

@@ -5,9 +5,10 @@ from dataclasses import asdict
 
 from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QMenu, QMessageBox, QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from hsiscope.core.progress import Progress
+from hsiscope.gui.dialogs import message_box
 from hsiscope.gui.filing_dialogs import SubjectDialog
 from hsiscope.gui.history_dialog import Rows, TableDialog
 from hsiscope.gui.session import Session
@@ -81,11 +82,7 @@ class StudyActions(QObject):
 
         def changed(warning: str | None) -> None:
             if warning:
-                box = QMessageBox(QMessageBox.Icon.NoIcon, "hsiscope", "", parent=self._parent)
-                box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-                box.setTextFormat(Qt.TextFormat.PlainText)
-                box.setText(f"{news}\n\n{warning}")
-                box.open()
+                message_box(self._parent, f"{news}\n\n{warning}").open()
             self._last_trashed = trashed
             self._undo_timer.start()
             self._session.noted.emit(news)

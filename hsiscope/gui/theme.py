@@ -59,7 +59,8 @@ QToolButton::menu-indicator {{ image: none; }}
 QPushButton#large {{ font-size: 12pt; padding: 9px; }}
 QLineEdit {{ background: {CANVAS}; border: 1px solid {LINE}; border-radius: 5px; padding: 4px; }}
 QLineEdit:focus {{ border-color: {ACCENT}; }}
-QCheckBox::indicator:unchecked, QAbstractItemView::indicator:unchecked {{
+QCheckBox::indicator:unchecked, QAbstractItemView::indicator:unchecked,
+QMenu::indicator:non-exclusive:unchecked {{
     border: 1px solid {DISABLED}; border-radius: 2px; width: 12px; height: 12px;
 }}
 QComboBox, QAbstractSpinBox {{ min-height: 24px; }}

@@ -1,32 +1,29 @@
 """Small widgets and layouts that every panel uses."""
 
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterable
 from typing import Literal, TypeVar
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
+    QBoxLayout,
     QComboBox,
-    QDialog,
-    QDialogButtonBox,
-    QFileDialog,
     QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
-    QMessageBox,
     QProgressBar,
     QPushButton,
     QToolButton,
     QVBoxLayout,
     QWidget,
 )
+from superqt import QElidingLabel
 
-from hsiscope.core.errors import HsiscopeError
 from hsiscope.gui.theme import icon
 
 Tone = Literal["plain", "muted", "good", "caution", "danger"]
 W = TypeVar("W", bound=QWidget)
+L = TypeVar("L", bound=QBoxLayout)
 
 
 def tipped(widget: W, tip: str) -> W:
@@ -66,6 +63,13 @@ class Text(QLabel):
         self.setHidden(not text)
 
 
+def eliding_text(name: str = "") -> QElidingLabel:
+    """One line that shortens to fit. Like `Text`, it never reads markup."""
+    made = named(QElidingLabel(), name)
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    return made
+
+
 def button(
     text: str, icon_name: str | None, on_click: Callable[[], object], tip: str = ""
 ) -> QPushButton:
@@ -75,6 +79,13 @@ def button(
     # A clicked button that then hides would pass the focus, and stray keys, to an id field.
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.clicked.connect(lambda: on_click())
+    return made
+
+
+def toggle_button(text: str, icon_name: str | None, tip: str, key: str = "") -> QPushButton:
+    made = button(text, icon_name, lambda: None, f"{tip} ({key})" if key else tip)
+    made.setCheckable(True)
+    made.setShortcut(key)
     return made
 
 
@@ -96,9 +107,21 @@ def choice(tip: str) -> QComboBox:
 
 def row(*items: QWidget | QLayout | None, stretch: QWidget | None = None) -> QHBoxLayout:
     """Side by side. None is empty space that grows, and so is the widget given as `stretch`."""
-    layout = QHBoxLayout()
+    return _filled(QHBoxLayout(), items, stretch, 6)
+
+
+def column(
+    *items: QWidget | QLayout | None, stretch: QWidget | None = None, spacing: int = 6
+) -> QVBoxLayout:
+    """One above another, as in `row`."""
+    return _filled(QVBoxLayout(), items, stretch, spacing)
+
+
+def _filled(
+    layout: L, items: Iterable[QWidget | QLayout | None], stretch: QWidget | None, spacing: int
+) -> L:
     layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(6)
+    layout.setSpacing(spacing)
     for item in items:
         if item is None:
             layout.addStretch(1)
@@ -153,110 +176,3 @@ class Activity(QWidget):
         self.bar.setRange(0, 0 if fraction is None else 1000)
         self.bar.setValue(int(1000 * (fraction or 0)))
         self.show()
-
-
-class FormDialog(QDialog):
-    """A dialog that stays open, showing why, while `apply` raises `HsiscopeError`."""
-
-    def __init__(self, parent: QWidget, title: str, accept_text: str) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.problem = Text()
-        self.problem.hide()
-        self.buttons = QDialogButtonBox()
-        self.buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
-        self.accept_button = self.buttons.addButton(
-            accept_text, QDialogButtonBox.ButtonRole.AcceptRole
-        )
-        restyle(self.accept_button, "primary", True)
-        self.buttons.accepted.connect(lambda: self.accept() if self.attempt(self.apply) else None)
-        self.buttons.rejected.connect(self.reject)
-        self.body = QVBoxLayout()
-        self.body.setSpacing(8)
-        layout = QVBoxLayout(self)
-        layout.addLayout(self.body, 1)
-        layout.addWidget(self.problem)
-        layout.addWidget(self.buttons)
-        # Only once it is in the dialog, or Enter in a field would press Cancel.
-        self.accept_button.setDefault(True)
-
-    def apply(self) -> None:
-        raise NotImplementedError
-
-    def attempt(self, action: Callable[[], object]) -> bool:
-        try:
-            action()
-        except HsiscopeError as error:
-            self.problem.say(error.without_options, "danger")
-            return False
-        self.problem.say("")
-        return True
-
-
-def confirm(
-    parent: QWidget,
-    question: str,
-    yes_text: str,
-    on_yes: Callable[[], object],
-    on_no: Callable[[], object] = lambda: None,
-) -> QMessageBox:
-    """Ask without blocking the event loop."""
-    box = QMessageBox(QMessageBox.Icon.NoIcon, "hsiscope", "", parent=parent)
-    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(question)
-    box.setStyleSheet("QLabel { font-size: 11pt; }")
-    yes = box.addButton(yes_text, QMessageBox.ButtonRole.AcceptRole)
-    restyle(yes, "primary", True)
-    box.setDefaultButton(yes)
-    box.setEscapeButton(box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole))
-    box.finished.connect(lambda: on_yes() if box.clickedButton() is yes else on_no())
-    box.open()
-    return box
-
-
-def choose_file(
-    parent: QWidget,
-    title: str,
-    filters: dict[str, str],
-    chosen: Callable[[Path], object],
-    start: Path | None = None,
-    *,
-    saving: bool = False,
-) -> None:
-    """Pick a file without blocking. `filters` maps each kind's name to its patterns.
-
-    When saving, a name with no ending gets its kind's first, and replacing a file is confirmed.
-    """
-    names = [f"{name} ({patterns})" for name, patterns in filters.items()]
-    dialog = _file_dialog(parent, title, chosen, start)
-    dialog.setNameFilters(names)
-    if not saving:
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-    else:
-        endings = {
-            n: p.split()[0].lstrip("*.") for n, p in zip(names, filters.values(), strict=True)
-        }
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(endings[names[0]])
-        dialog.filterSelected.connect(lambda name: dialog.setDefaultSuffix(endings[name]))
-    dialog.open()
-
-
-def choose_folder(
-    parent: QWidget, title: str, chosen: Callable[[Path], object], start: Path | None = None
-) -> None:
-    dialog = _file_dialog(parent, title, chosen, start)
-    dialog.setFileMode(QFileDialog.FileMode.Directory)
-    dialog.setOption(QFileDialog.Option.ShowDirsOnly)
-    dialog.open()
-
-
-def _file_dialog(
-    parent: QWidget, title: str, chosen: Callable[[Path], object], start: Path | None
-) -> QFileDialog:
-    dialog = QFileDialog(parent, title, str(start or ""))
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
-    return dialog

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMenuBar, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenuBar, QScrollArea, QWidget
 
 from hsiscope.gui.active_model import ActiveModel
 from hsiscope.gui.session import Session
 from hsiscope.gui.viewer.viewer import Viewer
+from hsiscope.gui.widgets import column
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,9 @@ class Workspace(QScrollArea):
         #: Shown in the middle of the window in place of the viewer, if set.
         self.centre: QWidget | None = None
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setWidget(column := QWidget())
-        self.steps = QVBoxLayout()
-        self.steps.setSpacing(6)
-        outer = QVBoxLayout(column)
-        outer.setContentsMargins(0, 0, 0, 0)
-        outer.addLayout(self.steps)
-        outer.addStretch(1)
+        self.steps = column()
+        self.setWidget(page := QWidget())
+        page.setLayout(column(self.steps, None))
 
     def add_menus(self, bar: QMenuBar) -> None:
         """Add any menus of its own."""

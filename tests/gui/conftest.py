@@ -8,6 +8,7 @@ from hsiscope.acquisition.protocol import write_protocol
 from hsiscope.acquisition.rig_settings import write_rig
 from hsiscope.gui.main_window import MainWindow
 from hsiscope.gui.preferences import Preferences, config_folder
+from hsiscope.gui.scan import bench
 from hsiscope.gui.theme import apply_theme
 from tests.gui.clicker import shown_windows
 
@@ -79,7 +80,8 @@ def themed(qapp, tmp_path_factory):
 
 
 @pytest.fixture
-def user(qtbot, themed):
+def user(qtbot, themed, monkeypatch):
+    monkeypatch.setattr(bench, "_SERVICE", "tests.gui.held_sweeps:HoldableInstruments")
     user = User(qtbot)
     yield user
     for window in user.windows:

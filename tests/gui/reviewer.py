@@ -1,5 +1,7 @@
 """A researcher at the Review workspace."""
 
+import numpy as np
+import tifffile
 from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication
@@ -19,6 +21,27 @@ def open_review(user, path, page):
     window.activateWindow()
     user.until(lambda: window.isActiveWindow() and review.editor.open)
     return window, review
+
+
+def open_slide(user, page, slide, outlines):
+    user.click(page.files.slide_button)
+    user.pick(slide)
+    user.until(lambda: page.files.slide)
+    user.click(page.files.outlines_button)
+    user.pick(outlines)
+    user.until(lambda: page.transfer)
+
+
+def transfer_outlines(user, page, study, scan, truth):
+    """Check, too, that nothing is replaced before the answer, and that the labels are right."""
+    page.files.form.choices["CaP"].setCurrentText("tumor")
+    page.files.form.rest.setCurrentText("normal")
+    user.click(page.accept_button)
+    assert len(study.label_revisions(scan.id)) == 1
+    user.answer("Replace")
+    user.until(lambda: study.notes(scan.id, "histology"))
+    codes = tifffile.imread(study.scan(scan.id).labels)
+    assert np.mean(codes[codes > 1] == truth[codes > 1]) > 0.95
 
 
 def send(image, kind, pixel, button=NONE, held=NONE):

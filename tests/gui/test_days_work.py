@@ -2,6 +2,7 @@
 
 import csv
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 import tifffile
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QDoubleSpinBox
+from PySide6.QtWidgets import QDoubleSpinBox, QLabel
 
 from hsiscope.gui.filing_dialogs import SubjectDialog
 from hsiscope.gui.margins.workspace import MarginsWorkspace
@@ -21,17 +22,15 @@ from hsiscope.gui.train.workspace import TrainWorkspace
 from hsiscope.study.study import Study
 from tests.bench import FEW_BANDS, rig_with
 from tests.foreign_files import counts, write_envi
-from tests.gui.reviewer import drag
+from tests.gui.held_sweeps import HELD_BANDS, sweeps_held
+from tests.gui.reviewer import drag, open_slide, transfer_outlines
 from tests.histology.phantom_slides import section_of
-
-# Real time, and slow enough to interrupt.
-RIG = rig_with(virtual_clock=False, filter={"settling_ms": 120}, camera={"readout_ms": 0})
 
 
 class Day:
     def __init__(self, user, folder, opened):
         self.user, self.folder, self.opened = user, folder, opened
-        self.window = user.launch(rig=RIG, protocol=FEW_BANDS)
+        self.window = user.launch(rig=rig_with(), protocol=FEW_BANDS)
         self.session, self.scan = self.window.session, self.window.workspace(ScanWorkspace)
         self.errors = []
         self.session.failed.connect(self.errors.append)
@@ -46,11 +45,12 @@ class Day:
         user.type(scan.specimen.patient, patient)
         user.type(scan.specimen.specimen, specimen)
         user.click(scan.scan_button)
-        user.answer("Yes, scan")
-        if interruption:
-            user.until(lambda: session.shown and (session.shown.bands_committed or 0) >= 2)
-            interruption()
-        user.until(lambda: scan.result.text() and len(session.scans) > before)
+        with sweeps_held() if interruption else nullcontext():
+            user.answer("Yes, scan")
+            if interruption:
+                user.until(lambda: session.shown and session.shown.bands_committed == HELD_BANDS)
+                interruption()
+            user.until(lambda: scan.result.text() and len(session.scans) > before)
         user.until(lambda: not session.is_camera_busy)
 
     def scan_specimens(self):
@@ -68,19 +68,8 @@ class Day:
         slide, outlines, _ = section_of(truth := tifffile.imread(entry.labels), self.folder)
         review = self.turn_to(ReviewWorkspace)
         review.turn_to(page := review.histology)
-        user.click(page.files.slide_button)
-        user.pick(slide)
-        user.until(lambda: page.files.slide)
-        user.click(page.files.outlines_button)
-        user.pick(outlines)
-        user.until(lambda: page.transfer)
-        page.files.form.choices["CaP"].setCurrentText("tumor")
-        page.files.form.rest.setCurrentText("normal")
-        user.click(page.accept_button)
-        user.answer("Replace")
-        user.until(lambda: study.notes(entry.id, "histology"))
-        codes = tifffile.imread(study.scan(entry.id).labels)
-        assert np.mean(codes[codes > 1] == truth[codes > 1]) > 0.95
+        open_slide(user, page, slide, outlines)
+        transfer_outlines(user, page, study, entry, truth)
 
         review.turn_to(review.labels)
         user.click(review.labels.toolbox.buttons["eraser"])
@@ -108,7 +97,7 @@ class Day:
         assert card.caption.text().startswith("3 simulated phantoms in 3 folds.")
 
         user.click(train.train_button)
-        user.click(train.use_button)
+        user.click(train.models.use_button)
         user.until(lambda: self.window.model.name == "Model 1")
 
     def report_a_margin(self):
@@ -144,10 +133,11 @@ class Day:
 
     def import_a_cube_with_no_pixel_size(self):
         user, session = self.user, self.session
-        self.window.files.import_action.trigger()
+        self.window.files.imports.import_action.trigger()
         user.pick(write_envi(self.folder / "foreign.hdr", counts().astype("f4") / 65535))
         user.click(user.dialog(OpenDialog).accept_button)
         dialog = user.dialog(SubjectDialog)
+        assert any("never joins" in each.text() for each in dialog.findChildren(QLabel))
         user.type(dialog.fields["patient"], "Eve")
         size = dialog.findChild(QDoubleSpinBox)
         dialog.activateWindow()

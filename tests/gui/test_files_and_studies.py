@@ -67,7 +67,7 @@ def test_the_window_asks_what_a_file_leaves_open_and_imports_it(user, tmp_path):
     user.click(dialog.accept_button)
     user.until(lambda: window.session.shown)
 
-    window.files.import_action.trigger()
+    window.files.imports.import_action.trigger()
     filing = user.dialog(SubjectDialog)
     user.click(filing.accept_button)
     assert "patient id" in filing.problem.text()
@@ -161,17 +161,17 @@ def test_a_watched_folders_cube_is_imported_assessed_and_shown(user, phantom_stu
     (tmp_path / "in").mkdir()
     window = user.launch(phantom_study.folder)
     user.until(lambda: window.session.study)
-    window.files.watch_action.trigger()
+    window.files.imports.watch_action.trigger()
     user.pick(tmp_path / "in")
     filing = user.dialog(SubjectDialog)
     user.type(filing.fields["patient"], "New")
     user.qtbot.keyClick(filing.fields["patient"], Qt.Key.Key_Return)
     user.click(user.dialog(OpenDialog).accept_button)
-    user.until(window.files.watcher.isVisible)
+    user.until(window.files.imports.watcher.isVisible)
     export_cube(open_file(phantom_study.scans()[2].path), tmp_path / "in" / "piece.hdr", {})
     user.until(lambda: window.session.shown and window.session.shown.prediction)
     scan = window.session.shown.scan
     assert scan.subject.describe() == "New · piece"
     assert len(phantom_study.notes(scan.id, "margins")) == 1
-    user.click(window.files.watcher.stop_button)
-    assert window.files.watcher.isHidden()
+    user.click(window.files.imports.watcher.stop_button)
+    assert window.files.imports.watcher.isHidden()

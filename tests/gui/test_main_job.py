@@ -27,7 +27,7 @@ def test_three_clicks_reach_an_overlay_whose_export_other_tools_read(user, tmp_p
     assert window.banner.isHidden()
 
     for name in ("out.ome.tif", "out.hdr"):
-        window.files.export_action.trigger()
+        window.files.exports.cube_action.trigger()
         user.pick(tmp_path / name)
         user.until(lambda name=name: (tmp_path / name).exists() and not window.session.has_task)
 

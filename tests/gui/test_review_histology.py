@@ -2,7 +2,7 @@ import numpy as np
 import tifffile
 from PySide6.QtCore import Qt
 
-from tests.gui.reviewer import open_review
+from tests.gui.reviewer import open_review, open_slide, transfer_outlines
 from tests.histology.phantom_slides import section_of
 
 
@@ -12,12 +12,7 @@ def test_from_a_slide_to_labels(user, phantom_study, tmp_path):
     slide, outlines, pairs = section_of(truth, tmp_path)
     window, review = open_review(user, scan.path, "histology")
     page, viewer = review.histology, window.viewer
-    user.click(page.files.slide_button)
-    user.pick(slide)
-    user.until(lambda: page.files.slide)
-    user.click(page.files.outlines_button)
-    user.pick(outlines)
-    user.until(lambda: page.transfer)
+    open_slide(user, page, slide, outlines)
     assert page.status.text().startswith("Mirrored")
     assert (page.band.value(), page.accept_button.isEnabled()) == (1, False)
 
@@ -40,14 +35,7 @@ def test_from_a_slide_to_labels(user, phantom_study, tmp_path):
     page.look.setCurrentText("Checkerboard")
     user.until(lambda: viewer.backdrop.heading == "Checkerboard")
 
-    page.files.form.choices["CaP"].setCurrentText("tumor")
-    page.files.form.rest.setCurrentText("normal")
-    user.click(page.accept_button)
-    assert len(phantom_study.label_revisions(scan.id)) == 1
-    user.answer("Replace")
-    user.until(lambda: phantom_study.notes(scan.id, "histology"))
-    codes = tifffile.imread(phantom_study.scan(scan.id).labels)
-    assert np.mean(codes[codes > 1] == truth[codes > 1]) > 0.95
+    transfer_outlines(user, page, phantom_study, scan, truth)
 
     # The slide goes with its scan, and its landmarks come back with it.
     for each in (phantom_study.scans()[0], scan):

@@ -2,6 +2,7 @@ import os
 import signal
 import sys
 import threading
+from contextlib import contextmanager
 
 import psutil
 import pytest
@@ -16,13 +17,10 @@ from hsiscope.gui.scan.protocol_dialog import ProtocolDialog
 from hsiscope.gui.scan.rig_dialog import RigDialog
 from hsiscope.gui.scan.ruler_dialog import RulerDialog
 from hsiscope.gui.scan.workspace import ScanWorkspace
-from hsiscope.processes import worker
 from hsiscope.study.study import Study
 from hsiscope_resources import EXAMPLE_RIGS
 from tests.bench import FEW_BANDS, SMALL_SWEEP, rig_with
-
-# Real time, and slow enough to interrupt: a sweep of FEW_BANDS takes over a second.
-SLOW = rig_with(virtual_clock=False, filter={"settling_ms": 120}, camera={"readout_ms": 0})
+from tests.gui.held_sweeps import HELD_BANDS, sweeps_held
 
 
 def ready(user, rig, protocol):
@@ -33,47 +31,48 @@ def ready(user, rig, protocol):
     return window, scan
 
 
-def start_scan(user, scan, until_bands=0):
+def start_scan(user, scan):
     user.click(scan.scan_button)
-    question = user.answer("Yes, scan")
-    session = scan.session
-    if until_bands:
-        user.until(lambda: session.shown and (session.shown.bands_committed or 0) >= until_bands)
-    return question
+    return user.answer("Yes, scan")
+
+
+@contextmanager
+def mid_scan(user, scan):
+    """Gives the question that was asked before it."""
+    with sweeps_held():
+        question, session = start_scan(user, scan), scan.session
+        user.until(lambda: session.shown and session.shown.bands_committed == HELD_BANDS)
+        yield question
 
 
 def test_the_picture_builds_up_and_cancel_keeps_an_incomplete_scan(user):
-    window, scan = ready(
-        user, SLOW, FEW_BANDS.model_copy(update={"wavelengths_nm": tuple(range(470, 700, 10))})
-    )
+    window, scan = ready(user, rig_with(), FEW_BANDS)
     user.type(scan.specimen.patient, "<b>P&7</b>")
-    question = start_scan(user, scan, until_bands=3)
-    assert "There will be no overlay. The model needs wavelengths from 450" in question
-    user.until(lambda: window.viewer.image.picture.image is not None)
-    assert not window.browser.tree.isEnabled()
-    user.click(scan.activity.cancel_button)
+    with mid_scan(user, scan) as question:
+        assert "There will be no overlay. The model needs wavelengths from 450" in question
+        user.until(lambda: window.viewer.image.picture.image is not None)
+        assert not window.browser.tree.isEnabled()
+        user.click(scan.activity.cancel_button)
+        user.until(lambda: "INCOMPLETE" in window.viewer.header.badges and window.session.scans)
 
-    user.until(lambda: "INCOMPLETE" in window.viewer.header.badges and window.session.scans)
-    (entry,) = window.session.scans
-    assert 3 <= entry.bands < 23
-    assert (
-        scan.result.text()
-        == f"<b>P&7</b> · Piece 1: kept {entry.bands} of 23 bands as an incomplete scan."
-    )
+    assert [each.bands for each in window.session.scans] == [3]
+    assert scan.result.text() == "<b>P&7</b> · Piece 1: kept 3 of 11 bands as an incomplete scan."
     assert window.session.shown.prediction is None
     assert window.banner.isHidden()
+    user.click(scan.scan_button)
+    assert "already scanned" not in user.answer("Cancel")
 
 
 @pytest.mark.parametrize("blow", ["SIGKILL", "SIGSTOP"])
 def test_the_instrument_process_is_replaced_when_it_dies_or_hangs(user, monkeypatch, blow):
     if sys.platform == "win32":
         pytest.skip("needs POSIX signals")
-    window, scan = ready(user, SLOW, FEW_BANDS)
-    start_scan(user, scan, until_bands=2)
-    first_pid = scan.bench.worker.pid
-    with monkeypatch.context() as patch:
-        patch.setattr(worker, "SILENCE_LIMIT_S", 3.0)
-        user.until(lambda: window.session.shown.bands_committed >= 3)
+    window, scan = ready(user, rig_with(), FEW_BANDS)
+    first_pid, channel = scan.bench.worker.pid, scan.bench.worker._worker._channel
+    receive = channel.receive
+    # Only this process is given up on sooner. Its replacement may be slow to start.
+    monkeypatch.setattr(channel, "receive", lambda _: receive(4.0))
+    with mid_scan(user, scan):
         os.kill(first_pid, getattr(signal, blow))
         user.until(lambda: "incomplete" in scan.result.text())
     user.until(lambda: scan.bench.connected and window.banner.isHidden())
@@ -88,9 +87,9 @@ def test_the_instrument_process_is_replaced_when_it_dies_or_hangs(user, monkeypa
 
 
 def test_a_scan_is_saved_even_if_the_model_process_dies(user):
-    window, scan = ready(user, SLOW, FEW_BANDS)
-    start_scan(user, scan, until_bands=2)
-    psutil.Process(window.model.analysis.pid).kill()
+    window, scan = ready(user, rig_with(), FEW_BANDS)
+    with mid_scan(user, scan):
+        psutil.Process(window.model.analysis.pid).kill()
     user.until(lambda: scan.result.text().startswith("Saved"))
     user.until(lambda: window.session.shown.picture is not None and window.model.card)
     assert Study(scan.bench.study_folder).scans()[0].complete
@@ -113,19 +112,16 @@ def test_a_new_scan_clears_the_last_overlay_at_once(user):
 
 
 def test_closing_during_a_scan_asks_first_and_keeps_its_bands(user):
-    window, scan = ready(
-        user, SLOW, SMALL_SWEEP.model_copy(update={"wavelengths_nm": tuple(range(500, 700, 10))})
-    )
-    start_scan(user, scan, until_bands=2)
-    window.close()
-    assert "A scan is under way" in user.answer("Stop and quit")
+    window, scan = ready(user, rig_with(), FEW_BANDS)
+    with mid_scan(user, scan):
+        window.close()
+        assert "A scan is under way" in user.answer("Stop and quit")
     assert not window.isVisible()
-    (entry,) = Study(scan.bench.study_folder).scans()
-    assert 2 <= entry.bands < 20
+    assert [each.bands for each in Study(scan.bench.study_folder).scans()] == [HELD_BANDS]
 
 
 def test_live_view_follows_the_chosen_band_and_clears_when_stopped(user):
-    window = user.launch(rig=SLOW, protocol=FEW_BANDS)
+    window = user.launch(rig=rig_with(virtual_clock=False), protocol=FEW_BANDS)
     live, viewer = window.workspace(ScanWorkspace).specimen.live, window.viewer
     user.click(live.toggle)
     user.until(lambda: "540 nm" in viewer.header.title.text())
@@ -206,9 +202,11 @@ def test_pixel_size_and_band_shift_are_measured_into_the_rig_file(user):
     window = user.launch(rig=rig, protocol=Protocol(wavelengths_nm="550,900", binning=2))
     scan = window.workspace(ScanWorkspace)
     actions = {each.text(): each for each in scan.rig_actions.menu.actions()}
-    user.until(actions["Measure &pixel size…"].isEnabled)
-    actions["Measure &pixel size…"].trigger()
+    user.click(scan.rig.measure_button)
+    assert scan.rig.no_scale.isVisible()
     user.click(user.dialog(RulerDialog).accept_button)
+    user.until(lambda: scan.bench.readiness)
+    assert scan.rig.no_scale.isHidden()
     user.until(actions["Measure &band shift…"].isEnabled)
     rig_file = config_folder() / "rig.toml"
     rig_file.write_text(rig_file.read_text().replace("Simulator", "Edited meanwhile"))

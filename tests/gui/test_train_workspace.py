@@ -3,8 +3,10 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QLabel
 
+from hsiscope.gui.review.workspace import ReviewWorkspace
 from hsiscope.gui.scan.workspace import ScanWorkspace
-from hsiscope.gui.train.workspace import TrainWorkspace, models_folder
+from hsiscope.gui.train.models_card import models_folder
+from hsiscope.gui.train.workspace import TrainWorkspace
 from hsiscope.learning.model_file import read_model
 from hsiscope.workflows.scans.simulating import simulate_study
 from tests.bench import FEW_BANDS, rig_with
@@ -40,21 +42,31 @@ def test_a_model_is_trained_on_what_was_chosen_and_made_active(user, train):
     train.recipe.quick.setChecked(True)
     user.type(train.name, "../tongue")
     user.click(train.train_button)
-    user.until(lambda: train.table.chosen)
+    user.until(lambda: train.models.table.chosen)
 
-    assert train.table.chosen == models_folder() / "_tongue.safetensors"
-    card = read_model(train.table.chosen).card
+    assert train.models.table.chosen == models_folder() / "_tongue.safetensors"
+    card = read_model(train.models.table.chosen).card
     assert [each.name for each in card.classes] == ["background", "normal", "SCC"]
     assert (card.recipe, card.training_patients) == ("lda", 3)
-    assert train.table.currentItem().text(4) == f"{card.validation.mean_auc:.3f}"
-    user.click(train.use_button)
+    assert train.models.table.currentItem().text(4) == f"{card.validation.mean_auc:.3f}"
+    assert ("weak" in train.status.text()) == (card.validation.mean_auc < 0.9)
+    user.click(train.models.use_button)
     user.until(lambda: train.model.card == card)
-    user.click(train.sweep_button)
+    user.click(train.models.sweep_button)
     assert (
         train.window().workspace(ScanWorkspace).bench.protocol.wavelengths_nm == card.wavelengths_nm
     )
-    user.click(train.bands_button)
+    user.click(train.models.bands_button)
     assert user.dialog(QDialog).findChild(QLabel).pixmap().width() > 500
+
+
+def test_a_scan_clicked_in_the_list_is_shown(user, train):
+    window, tree = train.window(), train.window().browser.tree
+    user.until(tree.model().rowCount)
+    first = tree.visualRect(tree.model().index(0)).center()
+    user.qtbot.mouseClick(tree.viewport(), Qt.MouseButton.LeftButton, pos=first)
+    assert window.workspace(ReviewWorkspace).isVisible()
+    user.until(lambda: window.viewer.image.picture.image is not None)
 
 
 def test_training_draws_curves_yields_to_the_camera_and_resumes(user, train):

@@ -91,10 +91,12 @@ def test_black_saturated_and_invalid_frames_reach_the_screen(
     window.session.open_cube(tmp_path / "flat.npy", OpenOptions(wavelengths="900:1300:100"))
     image = window.viewer.image
     user.until(lambda: image.picture.image is not None)
-    user.qtbot.wait(50)
-    screen = image.viewport().grab().toImage()
-    greys = [screen.pixelColor(user.point_at(image, 10, col)).red() for col in (10, 14)]
-    assert (min(greys), max(greys)) == (darkest, lightest)
+
+    def greys():
+        screen = image.viewport().grab().toImage()
+        return sorted(screen.pixelColor(user.point_at(image, 10, col)).red() for col in (10, 14))
+
+    user.until(lambda: greys() == [darkest, lightest])
     assert window.viewer.header.badges == ["Uncalibrated", "False colour"]
     assert image.scale_bar()[1].endswith(" px")
     window.viewer.probe.toggle_pin((3, 3))

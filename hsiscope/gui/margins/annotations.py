@@ -17,7 +17,7 @@ from hsiscope.margins.outline import Points
 from hsiscope.margins.wording import calipers
 
 _WHITE = Style("", "white", 1.6)
-_FEARED = Style("", theme.CAUTION, 1.6, is_dashed=True)
+_FEARED = Style("", theme.CAUTION, 2.6, is_dashed=True)
 _TARGET = Style("", theme.CAUTION, 3.6)
 # In units, which grow with the picture.
 _TARGET_RADIUS, _RING_RADIUS, _CLEAR_RADIUS = 22, 10, 27

@@ -146,11 +146,11 @@ class Canvas(QWidget):
 
     def _annotate(self, annotations: Annotations, sheet: Sheet) -> None:
         source, is_bare = sheet.case.source, self.layer == "bare"
+        if not is_bare:
+            annotations.draw_margins(is_tinted=self.layer == "hatched")
         annotations.draw_marks()
         if is_bare:
             annotations.draw_notice("Bare tissue: the prediction is hidden", 0.5)
-        else:
-            annotations.draw_margins(is_tinted=self.layer == "hatched")
         if source.simulated:
             annotations.draw_notice("SIMULATED", 0)
         if source.pixel_size_um:

@@ -6,7 +6,8 @@ from typing import get_args
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
 
 from hsiscope.formats.toml_settings import validated
-from hsiscope.gui.widgets import FormDialog, Text, tipped
+from hsiscope.gui.dialogs import FormDialog
+from hsiscope.gui.widgets import Text, tipped
 from hsiscope.margins.orientation import MAX_NAME_CHARACTERS, Side, SpecimenDetails
 from hsiscope.margins.scheme import SCHEMES, Scheme
 

@@ -8,14 +8,7 @@ from hsiscope.gui.margins.canvas import Canvas, Layer
 from hsiscope.gui.margins.readout import Line, Readout, result_lines
 from hsiscope.gui.margins.sheet import Sheet
 from hsiscope.gui.margins.strip import StripView
-from hsiscope.gui.widgets import Text, button, row
-
-
-def toggle(text: str, icon_name: str | None, tip: str, key: str = "") -> QPushButton:
-    made = button(text, icon_name, lambda: None, f"{tip} ({key})" if key else tip)
-    made.setCheckable(True)
-    made.setShortcut(key)
-    return made
+from hsiscope.gui.widgets import Text, row, toggle_button
 
 
 class MarginPanel(QWidget):
@@ -25,9 +18,13 @@ class MarginPanel(QWidget):
         super().__init__()
         self._is_large = is_large
         self.readout, self.canvas, self.strip = Readout(), Canvas(), StripView()
-        self.bare_button = toggle("Bare tissue", "eye-outline", "Hide all that is drawn", "Space")
-        self.probability_button = toggle("Probability", "gradient-horizontal", "Show the map", "P")
-        self.ruler_button = toggle("Ruler", "ruler", "Drag on the picture to measure", "R")
+        self.bare_button = toggle_button(
+            "Bare tissue", "eye-outline", "Hide all that is drawn", "Space"
+        )
+        self.probability_button = toggle_button(
+            "Probability", "gradient-horizontal", "Show the map", "P"
+        )
+        self.ruler_button = toggle_button("Ruler", "ruler", "Drag on the picture to measure", "R")
         toggles = (self.bare_button, self.probability_button, self.ruler_button)
         for each in toggles:
             each.toggled.connect(self._refresh)

@@ -3,9 +3,10 @@
 from PySide6.QtWidgets import QLineEdit
 
 from hsiscope.core.errors import InputError
+from hsiscope.gui.dialogs import confirm
 from hsiscope.gui.margins.state import MarginState
 from hsiscope.gui.margins.tools import Tools
-from hsiscope.gui.widgets import Card, button, confirm, restyle, row, tipped, tool_button
+from hsiscope.gui.widgets import Card, button, restyle, row, tipped, tool_button
 from hsiscope.margins.correction import Loop
 from hsiscope.margins.orientation import MAX_NAME_CHARACTERS, Point
 from hsiscope.workflows.margins.notes import Review, signed

@@ -4,16 +4,16 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QHideEvent, QShortcut
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from hsiscope.core.notices import RESEARCH_USE
 from hsiscope.gui import theme
-from hsiscope.gui.margins.panel import MarginPanel, toggle
+from hsiscope.gui.margins.panel import MarginPanel
 from hsiscope.gui.margins.readout import Line
 from hsiscope.gui.margins.sheet import Sheet
 from hsiscope.gui.margins.state import MarginState
 from hsiscope.gui.session import Session
-from hsiscope.gui.widgets import Text, button
+from hsiscope.gui.widgets import Text, button, column, toggle_button
 from hsiscope.study.entries import Subject
 
 
@@ -29,16 +29,16 @@ class SurgeonDisplay(QWidget):
         self._awaited: Subject | None = None
         self._filed: set[tuple[Path, Subject]] = set()
         self.panel = MarginPanel(is_large=True)
-        self.hold_button = toggle("Hold", "pause", "Keep this result while others are scanned", "H")
+        self.hold_button = toggle_button(
+            "Hold", "pause", "Keep this result while others are scanned", "H"
+        )
         self.hold_button.toggled.connect(self._hold)
         notice = Text(RESEARCH_USE, "muted")
         notice.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.panel.buttons.insertWidget(3, self.hold_button)
         self.panel.buttons.insertWidget(4, notice, 100)
         self.panel.buttons.addWidget(button("Close", "fullscreen-exit", self.close, "Close (Esc)"))
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.panel)
+        self.setLayout(column(self.panel))
         QShortcut("Esc", self, self.close)
         session.scan_started.connect(self._await)
         session.shown_changed.connect(self._note_sweep)

@@ -6,7 +6,8 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QPushButton
 
 from hsiscope.core.errors import InputError
-from hsiscope.gui.margins.panel import MarginPanel, toggle
+from hsiscope.gui.margins.panel import MarginPanel
+from hsiscope.gui.widgets import toggle_button
 from hsiscope.margins.orientation import Point
 
 #: Takes what was drawn. It raises `InputError` if that will not do, and the tool stays in hand.
@@ -22,7 +23,7 @@ class Tools(QObject):
         panel.ruler_button.toggled.connect(lambda is_on: self.put_down() if is_on else None)
 
     def add(self, text: str, instruction: str, use: Use) -> QPushButton:
-        made = toggle(text, None, instruction)
+        made = toggle_button(text, None, instruction)
         made.clicked.connect(lambda is_on: self._take(made if is_on else None))
         self._uses[made] = use
         return made

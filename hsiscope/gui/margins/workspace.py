@@ -66,8 +66,7 @@ class MarginsWorkspace(Workspace):
         self.display.deleteLater()
 
     def _output_card(self) -> Card:
-        self.open_button = tool_button("open-in-new", "Open the PDF", self._open_report)
-        self.open_button.hide()
+        self.open_button = tool_button("open-in-new", "Open the report's PDF", self._open_report)
         self.assess_button = button("Assess this scan", "play", self.model.assess_shown)
         self.display_button = button(
             "Full screen",
@@ -106,7 +105,7 @@ class MarginsWorkspace(Workspace):
         self.panel.show_sheet(sheet, placeholder)
         for each in (self.report_button, self.print_button):
             each.setEnabled(bool(sheet and sheet.images) and not self.state.notes.has_draft)
-        self.open_button.setVisible(self.report_path is not None)
+        self.open_button.setEnabled(self.report_path is not None)
         source = sheet.case.source if sheet else None
         self.assess_button.setVisible(bool(source and source.is_complete and not source.prediction))
         self.assess_button.setEnabled(self.model.card is not None and not self.model.is_assessing)

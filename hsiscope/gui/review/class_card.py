@@ -17,9 +17,10 @@ from PySide6.QtWidgets import (
 
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import UNLABELLED, Classes, LabelClass, LabelImage, Role
+from hsiscope.gui.dialogs import FormDialog
 from hsiscope.gui.review.editor import LabelEditor
 from hsiscope.gui.review.page import short_list, swatch
-from hsiscope.gui.widgets import Card, FormDialog, button, tool_button
+from hsiscope.gui.widgets import Card, button, tool_button
 from hsiscope.workflows.review.labelling import with_class
 
 _LONGEST_NAME = 64

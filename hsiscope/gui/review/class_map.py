@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QGridLayout, QWidget
-from superqt import QElidingLabel
 
 from hsiscope.core.labels import Classes
 from hsiscope.gui.review.page import swatch
-from hsiscope.gui.widgets import Text, choice
+from hsiscope.gui.widgets import Text, choice, eliding_text
 
 OUTLINE_FILTERS = {"Outlines": "*.geojson *.json *.xml *.annotations"}
 
@@ -57,8 +56,7 @@ class ClassMapForm(QWidget):
             each.currentIndexChanged.connect(self.changed)
 
     def _add_row(self, name: str, classes: Classes) -> QComboBox:
-        label, made = QElidingLabel(), choice("The class that this becomes")
-        label.setTextFormat(Text().textFormat())
+        label, made = eliding_text(), choice("The class that this becomes")
         label.setText(name)
         made.addItem("Unlabelled", None)
         for each in classes:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from hsiscope.core.progress import Progress
 from hsiscope.gui.review.compare import CompareCard
 from hsiscope.gui.review.page import whole_cube
 from hsiscope.gui.session import Session
-from hsiscope.gui.widgets import Activity, Text, row, tipped
+from hsiscope.gui.widgets import Activity, Text, column, row, tipped
 from hsiscope.spectra.views import Curve
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.viewing import Shown
@@ -30,10 +30,8 @@ class ClassMeans(QWidget):
         self.scan_box = tipped(QCheckBox("Scan"), "Mean and SD over each class's pixels")
         self.study_box = tipped(QCheckBox("Study"), "Mean and SD over the study's patients")
         self.activity = Activity()
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.addLayout(row(Text("Class means", wrap=False), None, self.scan_box, self.study_box))
-        column.addWidget(self.activity)
+        choices = row(Text("Class means", wrap=False), None, self.scan_box, self.study_box)
+        self.setLayout(column(choices, self.activity))
         self.activity.cancelled.connect(self._give_up)
         boxes = (self.scan_box.toggled, self.study_box.toggled)
         for signal in (*boxes, session.shown_changed, session.study_changed, compare.changed):

@@ -10,11 +10,12 @@ from hsiscope.core.errors import InputError
 from hsiscope.core.labels import Classes, LabelImage, parse_classes
 from hsiscope.core.progress import Progress
 from hsiscope.formats.label_image import read_labels
+from hsiscope.gui.dialogs import FormDialog, confirm
 from hsiscope.gui.review.class_map import OUTLINE_FILTERS, ClassMapForm
 from hsiscope.gui.review.editor import LabelEditor
 from hsiscope.gui.review.page import pick_file, save_file
 from hsiscope.gui.session import Session
-from hsiscope.gui.widgets import FormDialog, Text, confirm
+from hsiscope.gui.widgets import Text
 from hsiscope.workflows.files.viewing import require_fits
 from hsiscope.workflows.review.labelling import IMPORTED, Provenance
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShortcut
-from PySide6.QtWidgets import QCheckBox, QSlider, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
 
 from hsiscope.core.labels import UNLABELLED, LabelClass
 from hsiscope.gui.review.class_card import ClassCard
@@ -19,7 +19,7 @@ from hsiscope.gui.review.toolbox import Toolbox
 from hsiscope.gui.review.tools import Brush, Lasso, Picker, Polygon
 from hsiscope.gui.viewer.image_view import Point
 from hsiscope.gui.viewer.layers import Preview
-from hsiscope.gui.widgets import Card, Text, row, tipped, tool_button
+from hsiscope.gui.widgets import Card, Text, column, row, tipped, tool_button
 from hsiscope.gui.workspace import Shared
 from hsiscope.histology.masks import Mask, polygon_mask
 from hsiscope.workflows.review.labelling import DRAWN
@@ -107,11 +107,7 @@ class LabelsPage(Page):
         draw.add(row(self.toolbox, None), self._hint)
         draw.add(row(self._setting, self.size_slider, self.tolerance_slider), self.protect_box)
         self._editing = QWidget()
-        column = QVBoxLayout(self._editing)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(self.cards.spacing())
-        for card in (self.classes, draw, self.suggestions, self.history):
-            column.addWidget(card)
+        self._editing.setLayout(column(self.classes, draw, self.suggestions, self.history))
         self.cards.addWidget(self.needs_study)
         self.cards.addWidget(self._editing)
 

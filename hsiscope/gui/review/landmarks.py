@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from hsiscope.gui.review.page import short_list, toggle
 from hsiscope.gui.viewer.image_view import ImageView, Point
-from hsiscope.gui.widgets import Text, row, tool_button
+from hsiscope.gui.widgets import Text, column, row, tool_button
 from hsiscope.histology.masks import Points
 
 
@@ -27,11 +27,8 @@ class Landmarks(QWidget):
         self.add_button = toggle("map-marker-plus-outline", "Add landmarks", "A", "Landmarks")
         self.remove_button = tool_button("delete-outline", "Remove the landmark", self._remove)
         self.list, self._prompt = short_list("Landmarks", 3), Text()
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(5)
-        column.addLayout(row(self.add_button, self._prompt, None, self.remove_button))
-        column.addWidget(self.list)
+        buttons = row(self.add_button, self._prompt, None, self.remove_button)
+        self.setLayout(column(buttons, self.list))
         for side, image in enumerate(self._images):
             image.clicked.connect(lambda pixel, side=side: self._click(side, pixel))
         self.add_button.toggled.connect(self.drop_half)

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPixmap, QShortcut
-from PySide6.QtWidgets import QListWidget, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QListWidget, QToolButton, QWidget
 
 from hsiscope.core.labels import Colour
 from hsiscope.gui import theme
+from hsiscope.gui.dialogs import choose_file
 from hsiscope.gui.session import Session
-from hsiscope.gui.widgets import choose_file, tipped
+from hsiscope.gui.widgets import column, tipped
 from hsiscope.gui.workspace import Shared
 from hsiscope.workflows.files.viewing import Shown
 
@@ -26,9 +27,8 @@ class Page(QWidget):
         super().__init__()
         self.session, self.viewer = shared.session, shared.viewer
         self.is_active = False
-        self.cards = QVBoxLayout(self)
-        self.cards.setContentsMargins(0, 0, 0, 0)
-        self.cards.setSpacing(6)
+        self.cards = column()
+        self.setLayout(self.cards)
 
     def set_active(self, is_active: bool) -> None:
         self.is_active = is_active

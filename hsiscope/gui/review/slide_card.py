@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDoubleSpinBox
-from superqt import QElidingLabel
 
 from hsiscope.core.labels import STANDARD_CLASSES, Classes
 from hsiscope.core.progress import Progress
@@ -13,7 +12,7 @@ from hsiscope.gui.review.class_map import OUTLINE_FILTERS, ClassMapForm
 from hsiscope.gui.review.editor import LabelEditor
 from hsiscope.gui.review.page import pick_file
 from hsiscope.gui.session import Session
-from hsiscope.gui.widgets import Card, Text, button, row, tipped
+from hsiscope.gui.widgets import Card, button, eliding_text, row, tipped
 from hsiscope.histology.slide import PICTURE_SUFFIXES, TIFF_SUFFIXES, Slide, read_slide
 
 if TYPE_CHECKING:
@@ -39,15 +38,16 @@ class SlideCard(Card):
             "Outlines…", "vector-polygon", self._pick_outlines, "ImageScope XML or QuPath GeoJSON"
         )
         self.downsample = tipped(
-            QDoubleSpinBox(prefix="× ", minimum=0.01, maximum=1000),
+            QDoubleSpinBox(prefix="Scale × ", minimum=0.01, maximum=1000),
             "How much larger the outlined slide is than this file, if the file is a smaller copy",
         )
         self.downsample.setKeyboardTracking(False)
-        self._files, self.form = QElidingLabel(), ClassMapForm()
-        self._files.setTextFormat(Text().textFormat())
+        self._files, self.form = eliding_text(), ClassMapForm()
         self._files.setProperty("tone", "muted")
         self.add(
-            row(self.slide_button, self.outlines_button, self.downsample), self._files, self.form
+            row(self.slide_button, self.outlines_button),
+            row(self._files, self.downsample, stretch=self._files),
+            self.form,
         )
         self.downsample.valueChanged.connect(self.changed)
         editor.changed.connect(self._follow_classes)
@@ -120,4 +120,4 @@ class SlideCard(Card):
 
     def _describe(self) -> None:
         names = " · ".join(filter(None, self._names))
-        self._files.setText(names or "Open the slide cut from this face.")
+        self._files.setText(names or "Open this face's slide.")

@@ -16,6 +16,7 @@ from hsiscope.processes.instrument import Connected, Readiness
 
 Task = Literal["connecting", "testing", "live", "references", "scan", "calibrating"]
 
+_SERVICE = "hsiscope.processes.instrument:InstrumentService"
 _RECHECK_MS = 60_000
 # Causes of problems: one is mended once the rig connects, the other by using the camera again.
 _CONNECTION, _CAMERA_WORK = "connection", "camera work"
@@ -30,9 +31,7 @@ class Bench(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session = session
-        self.worker = WorkerClient(
-            "hsiscope.processes.instrument:InstrumentService", "the instruments", self
-        )
+        self.worker = WorkerClient(_SERVICE, "the instruments", self)
         self.settings: RigSettings | None = None
         self.rig_path = session.preferences.path("rig")
         self.protocol = Protocol()

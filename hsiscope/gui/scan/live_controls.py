@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QProgressBar, QSpinBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QProgressBar, QSpinBox, QWidget
 
 from hsiscope.acquisition.devices import Phantom
 from hsiscope.gui.scan.bench import Bench
 from hsiscope.gui.session import Session
-from hsiscope.gui.widgets import Text, button, row, tipped
+from hsiscope.gui.widgets import Text, column, row, tipped, toggle_button
 from hsiscope.processes.instrument import LIVE_WAVELENGTH, CameraFrame
 
 # Vessels stand out in the green, which makes focus easiest to judge.
@@ -19,9 +19,8 @@ class LiveControls(QWidget):
         super().__init__()
         self._session, self._bench, self._phantom = session, bench, phantom
         self._best_focus = self._exposure_ms = 0.0
-        self.toggle = button("Live view", "video-outline", self._switch, "Frame and focus (F3)")
-        self.toggle.setCheckable(True)
-        self.toggle.setShortcut("F3")
+        self.toggle = toggle_button("Live view", "video-outline", "Frame and focus", "F3")
+        self.toggle.clicked.connect(self._switch)
         self.wavelength = QSpinBox(suffix=" nm", singleStep=10)
         self.wavelength.setKeyboardTracking(False)
         self.wavelength.setToolTip("The band that live view shows")
@@ -31,11 +30,8 @@ class LiveControls(QWidget):
         self.focus_bar = tipped(QProgressBar(textVisible=False), "Compared with the best so far")
         self._readings = QWidget()
         self._readings.setLayout(row(self.focus_text, self.focus_bar, stretch=self.focus_bar))
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 2, 0, 0)
-        layout.addLayout(row(self.toggle, self.wavelength, stretch=self.toggle))
-        layout.addWidget(self._readings)
-        layout.addWidget(self.saturation)
+        controls = row(self.toggle, self.wavelength, stretch=self.toggle)
+        self.setLayout(column(controls, self._readings, self.saturation))
         bench.changed.connect(self._refresh)
         self._refresh()
 

@@ -18,7 +18,8 @@ from hsiscope.acquisition.devices import Region
 from hsiscope.acquisition.protocol import Protocol, read_protocol, write_protocol
 from hsiscope.core.wavelengths import format_wavelengths, parse_wavelengths, wavelength_range
 from hsiscope.formats.toml_settings import validated
-from hsiscope.gui.widgets import FormDialog, Text, button, choose_file, row
+from hsiscope.gui.dialogs import FormDialog, choose_file
+from hsiscope.gui.widgets import Text, button, row
 
 _FILTERS = {"Protocols": "*.toml"}
 

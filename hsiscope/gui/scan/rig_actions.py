@@ -6,12 +6,12 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
 from hsiscope.core.errors import HsiscopeError
+from hsiscope.gui.dialogs import choose_file, confirm
 from hsiscope.gui.scan.bench import Bench
 from hsiscope.gui.scan.protocol_dialog import ProtocolDialog
 from hsiscope.gui.scan.rig_dialog import RIG_FILTERS, RigDialog
 from hsiscope.gui.scan.ruler_dialog import RulerDialog
 from hsiscope.gui.session import Session
-from hsiscope.gui.widgets import choose_file, confirm
 
 
 class RigActions(QObject):

@@ -10,16 +10,16 @@ from PySide6.QtWidgets import (
     QFormLayout,
     QLineEdit,
     QScrollArea,
-    QVBoxLayout,
     QWidget,
 )
 
 from hsiscope.acquisition.rig_settings import RigSettings, simulator_rig
 from hsiscope.formats.toml_settings import validated
+from hsiscope.gui.dialogs import FormDialog, choose_file
 from hsiscope.gui.preferences import config_folder
 from hsiscope.gui.scan.bench import Bench
 from hsiscope.gui.scan.device_form import DeviceForm
-from hsiscope.gui.widgets import Card, FormDialog, button, choose_file, row, tool_button
+from hsiscope.gui.widgets import Card, button, column, row, tool_button
 
 RIG_FILTERS = {"Rig files": "*.toml"}
 
@@ -44,15 +44,10 @@ class RigDialog(FormDialog):
         self.second_filter = DeviceForm("Second filter head", "filter", second, optional=True)
         self.camera = DeviceForm("Camera", "camera", base.camera, optional=False)
         self.shutter = DeviceForm("Shutter or light", "shutter", base.shutter, optional=False)
-        columns = []
-        for cards in (
-            (self._about(), self.filter, self.second_filter),
-            (self.camera, self.shutter),
-        ):
-            columns.append(column := QVBoxLayout())
-            for card in cards:
-                column.addWidget(card)
-            column.addStretch(1)
+        columns = (
+            column(self._about(), self.filter, self.second_filter, None),
+            column(self.camera, self.shutter, None),
+        )
         area = QScrollArea(widgetResizable=True)
         area.setWidget(page := QWidget())
         page.setLayout(both := row(*columns))

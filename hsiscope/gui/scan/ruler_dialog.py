@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
 from hsiscope.core.errors import CalibrationError
 from hsiscope.gui import theme
+from hsiscope.gui.dialogs import FormDialog
 from hsiscope.gui.viewer.image_view import ImageView
-from hsiscope.gui.widgets import FormDialog, Text, row
+from hsiscope.gui.widgets import Text, row
 from hsiscope.spectra.picture import Picture
 
 _TICKS_SPANNED = 10

@@ -53,7 +53,11 @@ class RigCard(Card):
         super().__init__("Rig", 1, self.reconnect_button, self.protocol_button, self.set_up_button)
         self._bench = bench
         self.text, self.problem = Text(), Text()
-        self.add(self.text, self.problem)
+        self.no_scale = Text("Its pixel size is unknown, so its scans get no margins.", "caution")
+        self.measure_button = button(
+            "Measure pixel size…", "ruler", actions.measure_pixel_size, "From a picture of a ruler"
+        )
+        self.add(self.text, self.problem, self.no_scale, self.measure_button)
         bench.changed.connect(self._refresh)
         self._refresh()
 
@@ -66,9 +70,12 @@ class RigCard(Card):
             self.problem.say(f"Reconnected after this fault: {bench.last_fault}", "caution")
         else:
             self.problem.say(bench.problem, "danger")
-        colour = theme.CAUTION if bench.problem else theme.TEXT
+        lacks_scale = bool(bench.readiness and bench.readiness.planned.pixel_size_um is None)
+        for widget in (self.no_scale, self.measure_button):
+            widget.setVisible(lacks_scale)
+        colour = theme.CAUTION if bench.problem and not bench.connected else theme.TEXT
         self.reconnect_button.setIcon(theme.icon("refresh", colour))
-        for each in (self.set_up_button, self.protocol_button):
+        for each in (self.set_up_button, self.protocol_button, self.measure_button):
             each.setEnabled(bench.task is None)
         self.set_done(bench.readiness is not None)
 

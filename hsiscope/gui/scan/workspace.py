@@ -4,20 +4,14 @@ from dataclasses import astuple, replace
 
 from PySide6.QtWidgets import QMenuBar, QMessageBox
 
+from hsiscope.gui.dialogs import confirm
 from hsiscope.gui.model_picker import ModelPicker
 from hsiscope.gui.normal_picker import NormalPicker
 from hsiscope.gui.scan.bench import Bench
 from hsiscope.gui.scan.rig_actions import RigActions
 from hsiscope.gui.scan.scan_run import ScanRun
 from hsiscope.gui.scan.steps import ReferenceCard, RigCard, SpecimenCard, TaskActivity
-from hsiscope.gui.widgets import (
-    Card,
-    Text,
-    Tone,
-    button,
-    confirm,
-    restyle,
-)
+from hsiscope.gui.widgets import Card, Text, Tone, button, restyle
 from hsiscope.gui.worker_client import ignore
 from hsiscope.gui.workspace import Shared, Workspace
 from hsiscope.study.entries import ScanEntry, Subject, id_key
@@ -107,7 +101,8 @@ class ScanWorkspace(Workspace):
         ids = f"Patient:  {subject.patient}\nSpecimen:  {subject.specimen}\nFace:  {subject.face}"
         unfit = self._why_no_overlay()
         parts = ["Is this what lies under the camera?", ids]
-        if earlier := [each for each in self.session.scans if _is_same(each.subject, subject)]:
+        whole = (each for each in self.session.scans if each.complete)
+        if earlier := [each for each in whole if _is_same(each.subject, subject)]:
             when = f"{earlier[-1].taken_at.astimezone():%d %b at %H:%M}"
             parts.append(f"This face was already scanned on {when}. Both scans will be kept.")
         parts += [f"There will be no overlay. {unfit}"] * bool(unfit)

@@ -101,8 +101,9 @@ class ClassCard(Card):
 
     def __init__(self) -> None:
         super().__init__("Classes", 2)
-        self.tree = _tree(4, "The classes to train on, and the name that each goes by")
-        self.tree.setColumnCount(2)
+        self.tree = _tree(5, "The classes to train on, and the name that each goes by")
+        self.tree.setHeaderLabels(["Labelled as", "Train as"])
+        self.tree.setHeaderHidden(False)
         self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.tree.setRootIsDecorated(False)
         self.tree.setEditTriggers(QTreeWidget.EditTrigger.NoEditTriggers)
@@ -149,10 +150,11 @@ class RecipeCard(Card):
         self.site = tipped(QLineEdit(placeholderText="Optional, such as tongue"), "The tissue site")
         form = QFormLayout()
         form.addRow("Method", self.names)
+        self.about = Text(tone="muted")
+        form.addRow("", self.about)
         form.addRow("Time", row(self.minutes, self.quick, stretch=self.minutes))
         form.addRow("Site", self.site)
-        self.about = Text(tone="muted")
-        self.add(form, self.about)
+        self.add(form)
         self.names.currentTextChanged.connect(self._describe)
         self._describe(self.names.currentText())
 

@@ -4,9 +4,10 @@ from collections import defaultdict
 from typing import Any
 
 import pyqtgraph
-from PySide6.QtWidgets import QHBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from hsiscope.gui import theme
+from hsiscope.gui.widgets import row
 from hsiscope.learning.run import CurvePoint
 
 
@@ -19,10 +20,9 @@ class Curves(QWidget):
         self._lines: dict[int, tuple[Any, Any]] = {}
         self._plots = [_plot(title) for title in ("Training loss", "Accuracy on held-out patients")]
         self._plots[1].setXLink(self._plots[0])
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for plot in self._plots:
-            layout.addWidget(plot)
+        self._plots[0].addLegend(offset=(-4, 2), labelTextColor=theme.MUTED, verSpacing=-6)
+        self.setToolTip("A model averages its members. Each is checked on patients it never saw")
+        self.setLayout(row(*self._plots))
         self.hide()
 
     def clear(self) -> None:
@@ -39,7 +39,7 @@ class Curves(QWidget):
             pen = pyqtgraph.mkPen(colour, width=2)
             dots = {"symbol": "o", "symbolSize": 6, "symbolBrush": colour, "symbolPen": None}
             self._lines[point.member] = (
-                self._plots[0].plot(pen=pen),
+                self._plots[0].plot(pen=pen, name=f"Member {point.member + 1}"),
                 self._plots[1].plot(pen=pen, **dots),
             )
         points = self.points[point.member]

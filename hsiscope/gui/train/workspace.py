@@ -5,35 +5,27 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtGui import QPixmap
-from PySide6.QtWidgets import QDialog, QLabel, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLineEdit, QVBoxLayout, QWidget
 
 from hsiscope.core.errors import Cancelled
-from hsiscope.gui.preferences import documents_folder
+from hsiscope.gui.model_picker import MODEL_SUFFIX
 from hsiscope.gui.scan.workspace import ScanWorkspace
 from hsiscope.gui.train.choices import ClassCard, RecipeCard, SpecimenCard
 from hsiscope.gui.train.cross_validation import CrossValidationCard, next_folder
 from hsiscope.gui.train.curves import Curves
-from hsiscope.gui.train.model_table import ModelTable
-from hsiscope.gui.widgets import Activity, Card, Text, button, choose_file, restyle, row, tipped
+from hsiscope.gui.train.models_card import ModelsCard, models_folder
+from hsiscope.gui.widgets import Activity, Card, Text, Tone, button, restyle, row, tipped
 from hsiscope.gui.worker_client import WorkerClient
 from hsiscope.gui.workspace import Shared, Workspace
 from hsiscope.learning.model_card import ModelCard
 from hsiscope.processes.trainer import PAUSED, Headlines
+from hsiscope.workflows.margins.cases import GOOD_AUC
 from hsiscope.workflows.models.datasets import Dataset, classes_in, is_fit_to_train_on
 from hsiscope.workflows.models.training import (
     Job,
     describe_validation,
-    read_cards,
     unfinished_folder,
 )
-from hsiscope_resources import DEMO_MODEL
-
-_SUFFIX = ".safetensors"
-
-
-def models_folder() -> Path:
-    return documents_folder() / "Models"
 
 
 class TrainWorkspace(Workspace):
@@ -46,16 +38,14 @@ class TrainWorkspace(Workspace):
         self._job: int | None = None
         self._work = ""
         self._is_active = False
-        self._added: list[Path] = []
-        self._class_lane, self._model_lane = self.session.new_lane(), self.session.new_lane()
+        self._class_lane = self.session.new_lane()
         self._add_steps()
         self._add_centre()
         self.session.study_changed.connect(self._list_scans)
         self.session.camera_busy_changed.connect(self._yield_to_camera)
         self.specimens.changed.connect(self._refresh)
         self.name.textChanged.connect(self._refresh)
-        self.table.itemSelectionChanged.connect(self._refresh)
-        self.model.changed.connect(self._list_models)
+        self.models.sweep_requested.connect(self._sweep_its_bands)
         for activity in (self.activity, self.validation.activity):
             activity.cancelled.connect(self.cancel)
         self._refresh()
@@ -63,7 +53,8 @@ class TrainWorkspace(Workspace):
     def set_active(self, is_active: bool) -> None:
         self._is_active = is_active
         self._list_scans()
-        self._list_models()
+        if is_active:
+            self.models.list_models()
 
     def cancel(self) -> None:
         if self._job:
@@ -88,30 +79,19 @@ class TrainWorkspace(Workspace):
             self.steps.addWidget(each)
 
     def _add_centre(self) -> None:
-        self.curves, self.table = Curves(), ModelTable()
-        self.use_button = button("Make active", "check", self._use, "Assess scans with this model")
-        self.bands_button = button(
-            "Bands…", "chart-bell-curve", self._show_bands, "Its wavelengths"
-        )
-        self.sweep_button = button(
-            "Sweep only its bands", "flash", self._sweep_its_bands, "Change the Scan protocol"
-        )
-        add = button("Add…", "folder-open-outline", self._pick_model, "Compare a model from a file")
-        models = Card("Models", None, self.bands_button, self.sweep_button, add, self.use_button)
-        caution = "Figures compare only between models trained on the same patients and classes."
-        models.add(self.table, Text(caution, "muted"))
+        self.curves, self.models = Curves(), ModelsCard(self.session, self.model)
         self.validation = CrossValidationCard(self.session, self._cross_validate)
         self.centre = QWidget()
         layout = QVBoxLayout(self.centre)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.curves, 5)
         layout.addWidget(self.validation)
-        layout.addWidget(models, 4)
+        layout.addWidget(self.models, 4)
 
     @property
     def _out(self) -> Path:
         stem = re.sub(r"[^\w .()+-]", "_", self.name.text()).strip(" .")
-        return models_folder() / f"{stem or 'Model'}{_SUFFIX}"
+        return models_folder() / f"{stem or 'Model'}{MODEL_SUFFIX}"
 
     def _refresh(self) -> None:
         is_idle = self._job is None
@@ -127,12 +107,6 @@ class TrainWorkspace(Workspace):
         patients = {each.subject.patient for each in self.specimens.chosen}
         self.validation.start_button.setEnabled(is_idle and len(patients) > 1)
         self.train_button.setText(" Resume" if unfinished_folder(self._out).is_dir() else " Train")
-        chosen = self.table.chosen
-        is_quick = chosen is not None and self.table.cards[chosen].is_quick
-        self.use_button.setEnabled(chosen not in (None, self.model.path))
-        self.bands_button.setVisible(is_quick)
-        self.sweep_button.setVisible(is_quick)
-        self.sweep_button.setEnabled(chosen == self.model.path)
 
     def _list_scans(self) -> None:
         if self._is_active and not self._job:
@@ -142,31 +116,14 @@ class TrainWorkspace(Workspace):
                 lambda report: classes_in(scans, report), self.classes.list_classes
             )
 
-    def _list_models(self, chosen: Path | None = None) -> None:
-        if not self._is_active and chosen is None:
-            return
-        paths = [DEMO_MODEL, *sorted(models_folder().glob(f"*{_SUFFIX}")), *self._added]
-        paths.append(self.model.path)
-
-        def listed(cards: dict[Path, ModelCard]) -> None:
-            self.table.list_models(cards, self.model.path, chosen or self.table.chosen)
-            if chosen and chosen not in cards:
-                text = f"{chosen.name} is not a model that hsiscope reads."
-                self.session.complain(text, self.table)
-            elif chosen:
-                self.session.problems.mend(self.table)
-            self._refresh()
-
-        self._model_lane.run(lambda _: read_cards(paths), listed)
-
     def _train(self) -> None:
         out = self._out
 
         def done(card: ModelCard) -> None:
             self._ended()
-            self.status.say(f"{out.stem} is ready. {describe_validation(card)}", "good")
+            self.status.say(*_verdict(out.stem, card))
             self.name.setText(_unused_name())
-            self._list_models(out)
+            self.models.list_models(out)
 
         if not unfinished_folder(out).is_dir():
             self.curves.clear()
@@ -231,37 +188,22 @@ class TrainWorkspace(Workspace):
             self.trainer.set_control(PAUSED, is_busy)
             self.status.say("Paused while the camera is in use." * is_busy, "caution")
 
-    def _use(self) -> None:
-        if self.table.chosen and self.session.require_camera_idle():
-            self.model.load(self.table.chosen)
-
-    def _pick_model(self) -> None:
-        def add(path: Path) -> None:
-            self._added.append(path)
-            self._list_models(path)
-
-        choose_file(self, "Add a model", {"Models": f"*{_SUFFIX}"}, add)
-
     def _sweep_its_bands(self) -> None:
         card, scan = self.model.card, self.window().findChild(ScanWorkspace)
         if card and card.wavelengths_nm and scan and self.session.require_camera_idle():
             scan.bench.use_protocol(card.quickened(scan.bench.protocol))
             self.session.noted.emit(f"Sweeps now take {card.bands} bands, with new references.")
 
-    def _show_bands(self) -> None:
-        from hsiscope.learning.plots import band_plot
 
-        if self.table.chosen:
-            picture, dialog = QPixmap(), QDialog(self)
-            picture.loadFromData(band_plot(self.table.cards[self.table.chosen]))
-            dialog.setWindowTitle("Which wavelengths matter")
-            QVBoxLayout(dialog).addWidget(QLabel(pixmap=picture))
-            dialog.finished.connect(dialog.deleteLater)
-            dialog.open()
+def _verdict(name: str, card: ModelCard) -> tuple[str, Tone]:
+    text, scored = f"{name} is ready. {describe_validation(card)}", card.validation
+    if scored and scored.mean_auc < GOOD_AUC:
+        return f"{text} That is weak: label more patients before relying on it.", "caution"
+    return text, "good" if scored else "caution"
 
 
 def _unused_name() -> str:
     number = 1
-    while (models_folder() / f"Model {number}{_SUFFIX}").exists():
+    while (models_folder() / f"Model {number}{MODEL_SUFFIX}").exists():
         number += 1
     return f"Model {number}"

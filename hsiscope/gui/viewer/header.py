@@ -1,9 +1,8 @@
 """The line above the picture: whose tissue it is, and everything that qualifies it."""
 
 from PySide6.QtWidgets import QWidget
-from superqt import QElidingLabel
 
-from hsiscope.gui.widgets import Text, Tone, row
+from hsiscope.gui.widgets import Text, Tone, eliding_text, row
 from hsiscope.workflows.files.viewing import Shown
 
 _MOST_BADGES = 5
@@ -12,8 +11,7 @@ _MOST_BADGES = 5
 class Header(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.title = QElidingLabel(objectName="title")
-        self.title.setTextFormat(Text().textFormat())
+        self.title = eliding_text("title")
         self._badges = [Text(name="badge", wrap=False) for _ in range(_MOST_BADGES)]
         self.line = row(self.title, *self._badges, stretch=self.title)
         self.setLayout(self.line)

@@ -30,7 +30,7 @@ class ViewBar(QWidget):
         self.contrast.setToolTip("Contrast: the black and white points")
         self.contrast.setRange(0, 255)
         self.contrast.setValue((0, 255))
-        self.contrast.barColor = theme.ACCENT
+        self.contrast.barColor = theme.DISABLED
         self.contrast.setFixedWidth(100)
         reset = tool_button("contrast-circle", "Reset contrast", self.reset_contrast)
         self.layer = tipped(QComboBox(), "Overlay (O turns it off and on)")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShortcut
-from PySide6.QtWidgets import QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSplitter, QWidget
 
 from hsiscope.gui.session import Session
 from hsiscope.gui.viewer.header import Header
@@ -15,7 +15,7 @@ from hsiscope.gui.viewer.legend import Legend
 from hsiscope.gui.viewer.probe import Probe
 from hsiscope.gui.viewer.spectrum_plot import SpectrumPlot
 from hsiscope.gui.viewer.view_bar import ViewBar
-from hsiscope.gui.widgets import Tone, row, tool_button
+from hsiscope.gui.widgets import Tone, column, row, tool_button
 from hsiscope.processes.instrument import CameraFrame
 from hsiscope.spectra.picture import Picture, grey_picture
 from hsiscope.workflows.files.viewing import Shown
@@ -94,13 +94,12 @@ class Viewer(QWidget):
         self._pictures.addWidget(self.image)
         self.header.line.addWidget(tool_button("fit-to-screen", "Fit (F)", self.image.fit))
         self._rows = splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        for parts in ((self.header, self._pictures, self.bar), (self.plot, self.probe)):
+        for parts in (
+            column(self.header, self._pictures, self.bar, stretch=self._pictures, spacing=4),
+            column(self.plot, self.probe, stretch=self.plot, spacing=4),
+        ):
             splitter.addWidget(pane := QWidget())
-            column = QVBoxLayout(pane)
-            column.setContentsMargins(0, 0, 0, 0)
-            column.setSpacing(4)
-            for part in parts:
-                column.addWidget(part, int(part in (self._pictures, self.plot)))
+            pane.setLayout(parts)
         self._heights = {
             key: [int(each) for each in self._session.preferences.get(key) or usual]
             for key, usual in (("plot_large", (570, 420)), ("plot_usual", (720, 270)))
