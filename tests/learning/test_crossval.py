@@ -1,6 +1,9 @@
 import csv
+import math
 import re
 import shutil
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +16,7 @@ from hsiscope.core.labels import STANDARD_CLASSES, LabelImage
 from hsiscope.learning.cohort import prepare
 from hsiscope.learning.evaluation import Points, score_patient
 from hsiscope.learning.folds import run_fold
-from hsiscope.learning.recipes import RECIPES
+from hsiscope.learning.recipes import RECIPES, recipe_named
 from hsiscope.learning.run import Stopwatch
 from hsiscope.learning.shelf import Shelf
 from hsiscope.learning.thumbnails import right_and_wrong
@@ -180,6 +183,24 @@ def test_a_short_time_limit_is_kept_with_fewer_folds(
     assert findings.folds == folds
     assert [len(groups) for groups in findings.rows.values()] == [6, 6]
     assert (f"There was time for {folds} folds, not 5." in findings.notes) == (folds < 5)
+
+
+def test_a_clusters_time_limit_allows_for_the_baselines(toy_csv, tmp_path, monkeypatch):
+    """Here a fold takes 10 s on one worker, and a network's then takes all that it is given."""
+    stopwatch, spent_s = Stopwatch(), []
+    stopwatch.elapsed_s = lambda: sum(spent_s)
+
+    def results(function, calls, on_wait):
+        for place, (card, samples, (_, *rest), seconds) in enumerate(calls):
+            spent_s.append(10 if math.isinf(seconds) else seconds)
+            yield place, function(card, samples, (RECIPES["lda"], *rest), math.inf)
+
+    one_worker = SimpleNamespace(workers=1, share=lambda value: value, results=results)
+    monkeypatch.setattr(crossval, "connect", lambda _: nullcontext(one_worker))
+    job = Job(Dataset(toy_csv, OPTIONS), recipe_named("default", folds=2), minutes=1)
+    crossval.cross_validate(job, tmp_path, cluster="localhost:1", stopwatch=stopwatch)
+    assert len(spent_s) > 3
+    assert 30 < sum(spent_s) < 60
 
 
 def test_rows_follow_from_a_known_border():

@@ -118,8 +118,8 @@ class _Validation:
         splits = wanted = split(self._cohort, job.recipe.folds, job.seed)
         if len(splits) < 2:
             raise ModelError("Each class must be labelled in at least two patients to validate.")
-        if job.minutes and not workers:
-            splits = self._affordable(wanted, others)
+        if job.minutes:
+            splits = self._affordable(wanted, others, max(workers.workers, 1) if workers else 1)
         methods = [each.name for each in [job.recipe, *others]]
         findings = Findings(
             card.simulated,
@@ -152,7 +152,9 @@ class _Validation:
         recipes = [RECIPES["lda"], *([RECIPES["lda-rgb"]] if has_colour else []), *baselines]
         return list({r.name: r for r in recipes if r.name != self._job.recipe.name}.values())
 
-    def _affordable(self, splits: list[list[Group]], others: list[Recipe]) -> list[list[Group]]:
+    def _affordable(
+        self, splits: list[list[Group]], others: list[Recipe], at_once: int
+    ) -> list[list[Group]]:
         """Fewer and larger folds, if these cannot all be run. Every patient is still scored.
 
         However short its training, a fold takes about as long as a linear one, so one is timed.
@@ -169,7 +171,7 @@ class _Validation:
         for _, result in run_here([trial], replace(self._run, progress=note_time), self._shelf):
             write_fold(result, trial.path_in(self._unfinished))
         # From its first report, which comes after torch has loaded the rest of itself.
-        fold_s = max(lefts_s[0] - self._run.left_s, 1e-3)
+        fold_s = max(lefts_s[0] - self._run.left_s, 1e-3) / at_once
         count = max(int(self._run.left_s / (fold_s * (len(others) + _SHARES_UNDER_TEST))), 2)
         return split(self._cohort, count, self._job.seed) if count < len(splits) else splits
 

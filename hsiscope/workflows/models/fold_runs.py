@@ -17,6 +17,9 @@ from hsiscope.workflows.models.cluster import Cluster
 
 Arguments = tuple[Recipe, set[int], bool, int]
 
+# Of a remote fold's time. The rest is for assessing its patients, and for the journey.
+_TRAINING_SHARE = 0.7
+
 
 @dataclass(frozen=True, eq=False)
 class Fold:
@@ -65,26 +68,24 @@ def run_here(folds: Sequence[Fold], run: Run, shelf: Shelf) -> Iterator[tuple[Fo
 def run_on_cluster(
     folds: Sequence[Fold], run: Run, workers: Cluster
 ) -> Iterator[tuple[Fold, FoldResult]]:
+    """The quick folds go first, and the others share the time that they leave."""
     shared = {c: [workers.share(s) for s in c.samples] for c in {each.cohort for each in folds}}
-    rounds = math.ceil(_count_slow(folds) / max(workers.workers, 1))
-    each_s = 0.7 * run.left_s / max(rounds, 1)
-    calls = (
-        (
-            each.cohort.card,
-            shared[each.cohort],
-            workers.share(each.arguments),
-            math.inf if each.is_quick else each_s,
-        )
-        for each in folds
-    )
     done = 0
 
     def on_wait() -> None:
         run.progress("Validating", done / len(folds))
 
-    for place, result in workers.results(_run_remotely, calls, on_wait):
-        yield folds[place], result
-        done += 1
+    for are_quick in (True, False):
+        batch = [each for each in folds if each.is_quick == are_quick]
+        rounds = max(math.ceil(len(batch) / max(workers.workers, 1)), 1)
+        each_s = math.inf if are_quick else _TRAINING_SHARE * run.left_s / rounds
+        calls = (
+            (each.cohort.card, shared[each.cohort], workers.share(each.arguments), each_s)
+            for each in batch
+        )
+        for place, result in workers.results(_run_remotely, calls, on_wait):
+            yield batch[place], result
+            done += 1
 
 
 def _count_slow(folds: Sequence[Fold]) -> int:
