@@ -93,9 +93,10 @@ def watch(
 ) -> None:
     """Import and assess each cube that another program finishes writing, until Ctrl+C."""
     from hsiscope.study.study import Study
-    from hsiscope.workflows.files.watching import FolderWatch
+    from hsiscope.workflows.files.watching import FolderWatch, require_watchable
     from hsiscope.workflows.models.assessing import load_predictor
 
+    require_watchable(folder, patient, options)
     predictor = load_predictor(model) if model else None
     into = Study.open_or_create(study)
     watcher, outcomes = FolderWatch(folder, into, patient, options, settle_s), []

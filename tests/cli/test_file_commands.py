@@ -116,6 +116,8 @@ def test_watch_imports_assesses_and_measures(run, phantom_study, tmp_path):
     for each in tmp_path.glob("in/*/*.labels.*"):
         each.unlink()
     line = "watch in --study s --model demo --once --settle-s 0"
+    assert "is not a folder" in run(line.replace(" in ", " none "), fails=True)
+    assert not (tmp_path / "s").exists()
     (cube,) = run(line)["cubes"]
     assert cube["problem"] is None
     study = Study(tmp_path / "s")

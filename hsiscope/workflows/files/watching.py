@@ -39,6 +39,14 @@ class Arrival:
     problem: HsiscopeError | None = None
 
 
+def require_watchable(folder: Path, patient: str | None, options: OpenOptions) -> None:
+    if not folder.is_dir() or is_study(folder):
+        raise InputError(f"{folder} is not a folder that another program saves cubes into.")
+    if patient:
+        Subject(patient, "any")
+    require_usable(options)
+
+
 class FolderWatch:
     """Polls, because change notices are not sent across a network drive.
 
@@ -56,9 +64,7 @@ class FolderWatch:
         settle_s: float = SETTLE_S,
         clock_s: Callable[[], float] = time.monotonic,
     ) -> None:
-        if not folder.is_dir() or is_study(folder):
-            raise InputError(f"{folder} is not a folder that another program saves cubes into.")
-        require_usable(options or OpenOptions())
+        require_watchable(folder, patient, options or OpenOptions())
         study.journal.require_writable()
         self.folder, self.study = folder.resolve(), study
         self.patient = patient and Subject(patient, "any").patient
