@@ -14,6 +14,7 @@ from hsiscope.study.entries import id_key
 from hsiscope.study.lookup import filed_at
 from hsiscope.workflows.files.opening import OpenedCube, OpenOptions, open_file
 from hsiscope.workflows.files.viewing import with_annotations
+from hsiscope.workflows.margins.sources import notes_of
 
 if TYPE_CHECKING:
     from hsiscope.learning.inference import Predictor
@@ -46,12 +47,12 @@ def require_same_patient(reference: Path, patient: str) -> None:
 def reference_from_opened(
     predictor: "Predictor", opened: OpenedCube, mask: NDArray[np.bool_] | None
 ) -> NormalReference:
-    """Refuses a bad scan, and tissue that its study or its own file has labelled as tumor."""
+    """Refuses a bad scan, and tissue that its labels or a pathologist's outline call tumor."""
     shown = with_annotations(opened, None)
     if (quality := shown.judged()) and quality.verdict == "bad":
         raise ModelError("The normal reference is a scan that was judged bad. Scan it again.")
     reference = predictor.normal_reference(opened.cube, mask)
-    if labels := shown.labels:
+    for labels in filter(None, [shown.labels, notes_of(shown).correction]):
         is_tumor = having(labels.codes, codes_of(labels, "malignant"))
         if (is_tumor if mask is None else is_tumor & (mask != 0)).any():
             raise ModelError(

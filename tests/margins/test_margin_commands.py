@@ -281,6 +281,22 @@ def test_a_changed_threshold_holds_for_every_view_in_a_report(faces):
     assert ["changed threshold" in e.headline for e in summarise(case).views] == [True, True, False]
 
 
+def test_another_pixel_size_and_the_trash_are_told_of(phantom_study, faces):
+    path = faces[0].path
+    assert run("margin", path, "--pixel-size-um", 100)["caveats"] == []
+    phantom_study.set_trashed(faces[0].id, True)
+    assert run("margin", path, "--pixel-size-um", 1000)["caveats"] == [
+        "Pixel size changed to 1000 µm from 100 µm.",
+        "This scan is in the trash.",
+    ]
+
+
+def test_an_exports_page_has_the_scans_picture(faces, tmp_path):
+    run("export", faces[0].path, export := tmp_path / "a.ome.tif")
+    pages = [report_contents(measure_file(e), None, silent)[0] for e in (faces[0].path, export)]
+    np.testing.assert_array_equal(*(each.picture for each in pages))
+
+
 def test_a_page_says_when_its_colours_are_false(study):
     page, _ = report_contents(measure_file(add_scan(study).path, None, 100), None, silent)
     assert "in false colour" in page.subtitle

@@ -11,7 +11,7 @@ from hsiscope.core.labels import STANDARD_CLASSES, LabelImage
 from hsiscope.learning.model_file import write_model
 from hsiscope.margins.orientation import SpecimenDetails
 from hsiscope.spectra.quality import Quality
-from hsiscope.workflows.margins.notes import MarginNotes, save_notes
+from hsiscope.workflows.margins.notes import MarginNotes, Review, save_notes, signed
 from hsiscope.workflows.models.predicting import predict_files
 from tests.bench import rig_with
 
@@ -71,6 +71,15 @@ def test_an_export_that_is_labelled_as_tumor_is_no_reference(demo, phantom_study
     (export,) = hsiscope.export(scan.path, tmp_path / "a.ome.tif")
     with pytest.raises(hsiscope.HsiscopeError, match="labelled as tumor"):
         demo.normal_reference(hsiscope.open_cube(export))
+
+
+def test_a_piece_in_which_a_pathologist_outlined_tumor_is_no_reference(demo, phantom_study):
+    scan = phantom_study.scans()[1]
+    codes = np.full(cube_of(scan).shape[1:], 3, np.uint8)
+    review = signed(Review(labels=LabelImage(codes, STANDARD_CLASSES)), "A. Name")
+    save_notes(phantom_study, scan, MarginNotes(), MarginNotes(review=review))
+    with pytest.raises(hsiscope.HsiscopeError, match="labelled as tumor"):
+        demo.normal_reference(cube_of(scan))
 
 
 def test_a_prediction_is_exported_only_with_its_own_cube(demo, phantom_study, tmp_path):

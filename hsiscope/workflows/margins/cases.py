@@ -1,5 +1,6 @@
 """Measuring the margins of a scan or a label file, and deciding whether to give a verdict."""
 
+import math
 import zlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -70,6 +71,12 @@ class Case:
         if threshold is not None and source.prediction:
             own = source.prediction.threshold
             caveats.insert(0, f"Threshold changed to {threshold:.2f} from the model's {own:.2f}.")
+        size_um = source.pixel_size_um
+        own_um = source.prediction.pixel_size_um if source.prediction else None
+        if size_um and own_um and not math.isclose(size_um, own_um, rel_tol=1e-3):
+            caveats.insert(0, f"Pixel size changed to {size_um:g} µm from {own_um:g} µm.")
+        if source.scan and source.scan.is_trashed:
+            caveats.append("This scan is in the trash.")
         if source.quality and source.quality.verdict == "doubtful":
             caveats.append("The scan's quality is doubtful.")
         if source.prediction and (auc := _validated_auc(source.prediction)) < GOOD_AUC:

@@ -7,14 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from hsiscope.core.cube import Cube
 from hsiscope.core.notices import RESEARCH_USE
 from hsiscope.core.progress import Progress
 from hsiscope.margins.drawing import draw_margins, hatching_rgba
 from hsiscope.margins.page import Page
 from hsiscope.margins.wording import SCOPE, distance_rows, explanation, headline
 from hsiscope.spectra.picture import Picture, PseudoRgb, pseudo_rgb
-from hsiscope.workflows.files.opening import open_file
 from hsiscope.workflows.margins.cases import Case
 from hsiscope.workflows.margins.summary import Summary, face_text, summarise
 
@@ -29,8 +27,7 @@ def report_contents(
     source, margins, details = case.source, case.margins, case.notes.details
     facts = _facts(case, summary)
     site = " ".join(filter(None, [details.side, details.site])) or "Site not recorded"
-    cube = open_file(source.scan.path).cube if source.scan else None
-    is_false_colour = cube is not None and not PseudoRgb(cube).is_true_colour
+    is_false_colour = source.cube and not PseudoRgb(source.cube).is_true_colour
     look = "in false colour" if is_false_colour else "as the camera saw it"
     seen = [face_text(case.face)] * bool(case.face) + [f"{look}, not mirrored"]
     caveats = (summary.caveats_on(source.scan) if summary and source.scan else []) + case.caveats
@@ -42,7 +39,7 @@ def report_contents(
         explanation=explanation(margins, details),
         caveats=caveats,
         rows=[*distance_rows(margins), *_rows(case, summary, facts)],
-        picture=_picture(case, cube, progress) if picture is None else picture,
+        picture=_picture(case, progress) if picture is None else picture,
         hatching=hatching_rgba(case.tissue_map) if case.tissue_map else None,
         pixel_size_um=source.pixel_size_um,
         margins=margins,
@@ -53,10 +50,10 @@ def report_contents(
     return page, case.to_json(with_names=True) | words | facts
 
 
-def _picture(case: Case, cube: Cube | None, progress: Progress) -> Picture | None:
-    """Of a label file with no scan, the shape of the tissue."""
-    if cube is not None:
-        return pseudo_rgb(cube, progress)[0]
+def _picture(case: Case, progress: Progress) -> Picture | None:
+    """Of a label file with no cube, the shape of the tissue."""
+    if case.source.cube:
+        return pseudo_rgb(case.source.cube, progress)[0]
     return np.where(case.tissue_map.tissue, 95, 13).astype(np.uint8) if case.tissue_map else None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hsiscope.core.cube import require_pixel_size
+from hsiscope.core.cube import Cube, require_pixel_size
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import Classes, LabelImage
 from hsiscope.core.prediction import Prediction
@@ -32,6 +32,7 @@ class Source:
     simulated: bool
     prediction: Prediction | None = None
     labels: LabelImage | None = None
+    cube: Cube | None = None
     study: Study | None = None
     scan: ScanEntry | None = None
     normal_scan: ScanEntry | None = None
@@ -66,6 +67,7 @@ def source_of(shown: Shown) -> Source:
         info.pixel_size_um,
         info.simulated or bool(prediction and prediction.simulated),
         prediction,
+        cube=shown.opened.cube,
         study=study,
         scan=scan,
         normal_scan=normal_scan,
@@ -75,6 +77,10 @@ def source_of(shown: Shown) -> Source:
             shown.exported_notes.get("margin_notes"), shown.exported_correction
         ),
     )
+
+
+def notes_of(shown: Shown) -> MarginNotes:
+    return source_of(replace(shown, prediction=None)).notes()
 
 
 def source_of_prediction(prediction: Prediction, path: Path, pixel_size_um: float | None) -> Source:

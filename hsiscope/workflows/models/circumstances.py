@@ -13,7 +13,7 @@ from hsiscope.spectra.quality import Quality
 from hsiscope.workflows.files.opening import OpenedCube
 from hsiscope.workflows.files.viewing import require_fits, with_annotations
 from hsiscope.workflows.margins.cases import is_for_another_site
-from hsiscope.workflows.margins.sources import source_of
+from hsiscope.workflows.margins.sources import notes_of
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,7 @@ class Circumstances:
     @classmethod
     def of(cls, opened: OpenedCube) -> Self:
         shown = with_annotations(opened, None)
-        site = source_of(replace(shown, prediction=None)).notes().details.site
-        return cls(shown.judged(), site, _checksums(opened))
+        return cls(shown.judged(), notes_of(shown).details.site, _checksums(opened))
 
     def noted_on(self, prediction: Prediction) -> Prediction:
         return replace(
