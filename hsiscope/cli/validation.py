@@ -139,7 +139,9 @@ def _crossval_values(outcome: "Outcome") -> dict[str, Any]:
 def _crossval_text(values: dict[str, Any]) -> str:
     from hsiscope.margins.scores import figure_text
 
-    lines = [f"{e['alias']:<28}{figure_text(e['auc'])}  {e['patient']}" for e in values["patients"]]
+    lines = [
+        f"{e['alias']:<27} {figure_text(e['auc'])}  {e['patient']}" for e in values["patients"]
+    ]
     lines.append(f"\n{'':<28}AUC    95% CI       Worst  Sens.  Spec.  HD95 mm")
     for method, own in values["methods"].items():
         interval = "–".join(map(figure_text, own["auc_interval"] or [None]))

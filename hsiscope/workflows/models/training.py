@@ -103,7 +103,8 @@ def describe_validation(card: ModelCard) -> str:
     if scored is None:
         return (
             "It is not validated, so it gives no verdict on tumor. "
-            "That takes three patients or more with labelled tissue, of two classes."
+            "That takes three patients or more, and two or more classes of tissue, each labelled "
+            "in several of them."
         )
     kind = f"{'phantom ' * card.simulated}patient{'s' * (scored.patients > 1)}"
     whom = f"{scored.patients} held-out {kind}"
