@@ -45,5 +45,5 @@ def run_window(path: Path | None) -> int:
     ticker = QTimer(application, interval=_SIGNAL_POLL_MS)
     ticker.timeout.connect(lambda: None)
     ticker.start()
-    window.show()
+    window.show_within_screen()
     return application.exec()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -54,6 +54,11 @@ class FormDialog(QDialog):
             return False
         self.problem.say("")
         return True
+
+
+def resize_within_screen(dialog: QDialog, width_px: int, height_px: int) -> None:
+    """Leaving room for its frame, so that its buttons can be reached."""
+    dialog.resize(QSize(width_px, height_px).boundedTo(dialog.screen().availableSize() * 0.92))
 
 
 def message_box(parent: QWidget, text: str) -> QMessageBox:

@@ -6,6 +6,7 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTableView, QVBoxLayout, QWidget
 
+from hsiscope.gui.dialogs import resize_within_screen
 from hsiscope.gui.scan_list import Index
 from hsiscope.gui.widgets import Text, Tone
 
@@ -40,7 +41,7 @@ class TableDialog(QDialog):
         for each in (self.verdict, self.table, buttons):
             layout.addWidget(each)
         self.table.setVisible(bool(rows))
-        self.resize(*(900, 480) if rows else (420, 90))
+        resize_within_screen(self, *(900, 480) if rows else (420, 90))
 
 
 class _Table(QAbstractTableModel):

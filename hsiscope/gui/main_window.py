@@ -82,6 +82,14 @@ class MainWindow(QMainWindow):
         self.tabs.currentChanged.connect(self._turn_to)
         QTimer.singleShot(0, self, lambda: self._start(path))
 
+    def show_within_screen(self) -> None:
+        """On a small or scaled-up screen, the steps would otherwise lie beyond its edge."""
+        room = self.screen().availableSize()
+        if self.width() > room.width() or self.height() > room.height():
+            self.showMaximized()
+        else:
+            self.show()
+
     def workspace(self, kind: type[W]) -> W:
         return next(each for each in self.workspaces if isinstance(each, kind))
 
@@ -153,7 +161,7 @@ class MainWindow(QMainWindow):
         self.banner = Banner(self.session.problems)
         self._columns = QSplitter(childrenCollapsible=False, handleWidth=8)
         letter_px = self.fontMetrics().horizontalAdvance("0")
-        self.browser.setMinimumWidth(26 * letter_px)
+        self.browser.setMinimumWidth(20 * letter_px)
         self._panels.setMinimumWidth(40 * letter_px)
         for index, column in enumerate((self.browser, self._centres, self._panels)):
             self._columns.addWidget(column)

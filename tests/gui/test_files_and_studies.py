@@ -11,6 +11,7 @@ from PySide6.QtGui import QDropEvent
 from hsiscope.gui.filing_dialogs import SubjectDialog
 from hsiscope.gui.history_dialog import TableDialog
 from hsiscope.gui.open_dialog import OpenDialog
+from hsiscope.gui.preferences import Preferences
 from hsiscope.study.entries import Subject
 from hsiscope.study.pseudonyms import scan_pseudonyms
 from hsiscope.workflows.files.exporting import export_cube
@@ -90,6 +91,15 @@ def test_a_truncated_file_gets_a_message_until_it_is_dismissed_or_mended(user, t
     user.until(window.banner.isVisible)
     drop(window, write_envi(path, counts()))
     user.until(window.banner.isHidden)
+
+
+def test_a_recent_file_is_remembered_without_waiting_for_the_disk(user, tmp_path):
+    window = user.launch(path := write_envi(tmp_path / "c.hdr", counts()))
+    user.click(user.dialog(OpenDialog).accept_button)
+    user.until(lambda: window.session.shown)
+    assert (window.session.preferences.recent(), Preferences().recent()) == ([path], [])
+    window.close_now()
+    assert (Preferences().recent(), Preferences().last_folder()) == ([path], tmp_path)
 
 
 def test_the_browser_finds_moves_trashes_and_restores(user, study):

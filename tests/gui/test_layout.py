@@ -1,3 +1,7 @@
+import sys
+
+import pytest
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QSplitter
 
 from hsiscope.gui.review.workspace import ReviewWorkspace
@@ -22,3 +26,13 @@ def test_the_workspace_and_dragged_dividers_are_remembered(user):
     window.resize(size)
     assert window.workspace(ReviewWorkspace).isVisible()
     user.until(lambda: [each.sizes() for each in dividers(window)] == dragged)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the sizes follow the fonts")
+def test_the_window_fits_a_full_hd_screen_at_twice_the_scale(user):
+    window = user.launch()
+    assert window.minimumSizeHint().boundedTo(QSize(960, 500)) == window.minimumSizeHint()
+    window.hide()
+    window.resize(window.screen().availableSize() * 1.1)
+    window.show_within_screen()
+    assert window.isMaximized()

@@ -172,6 +172,7 @@ def test_a_rig_is_set_up_tested_saved_and_guides_the_swap_of_heads(user, tmp_pat
     user.until(lambda: scan.bench.readiness)
     user.click(scan.rig.set_up_button)
     dialog = user.dialog(RigDialog)
+    assert dialog.width() < dialog.screen().availableSize().width()
     dialog.filter.driver.setCurrentText("varispec")
     dialog.filter.fields["port"].setCurrentText(str(tmp_path / "no-port"))
     labels = {each.text() for each in dialog.filter.findChildren(QLabel)}

@@ -20,7 +20,8 @@ _WHITE = Style("", "white", 1.6)
 _FEARED = Style("", theme.CAUTION, 2.6, is_dashed=True)
 _TARGET = Style("", theme.CAUTION, 3.6)
 # In units, which grow with the picture.
-_TARGET_RADIUS, _RING_RADIUS, _CLEAR_RADIUS = 22, 10, 27
+_TARGET_RADIUS, _RING_RADIUS, _CLEAR_RADIUS = 22, 13, 27
+_SHORTEST_SPAN = 4
 _SMALL_TYPE, _RULER_TYPE, _FIGURE_TYPE = 13, 17, 24
 
 
@@ -51,12 +52,16 @@ class Annotations:
         for approach, _, is_sure in calipers(self._sheet.case.margins):
             ends = self._on_screen([approach.inner_at, approach.edge_at])
             self._draw_span(ends, _WHITE if is_sure else _FEARED)
-            if not is_sure:
-                self._draw_ring(ends[1], _TARGET_RADIUS, _TARGET)
 
     def draw_nearest_edge(self) -> None:
-        """Last of all, since it may be shorter than a caliper's bar."""
+        """Last of all, since it may be shorter than a caliper's bar. Only rings go over it."""
         self._draw_lines(nearest=True)
+        for approach, _, is_sure in calipers(self._sheet.case.margins):
+            ends = self._on_screen([approach.inner_at, approach.edge_at])
+            if not is_sure:
+                self._draw_ring(ends[1], _TARGET_RADIUS, _TARGET)
+            elif math.dist(*ends) < _SHORTEST_SPAN * self._unit_px:
+                self._draw_ring(ends[1], _RING_RADIUS, _WHITE)
 
     def draw_marks(self) -> None:
         diamond = np.array([(0, -7), (7, 0), (0, 7), (-7, 0)]) * self._unit_px
@@ -144,14 +149,12 @@ class Annotations:
         caption(self._painter, text, corner, colour)
 
     def _draw_span(self, ends: Points, style: Style) -> None:
-        """A line with a bar across each end, or a ring if it has hardly any length."""
+        """A line with a bar across each end, unless it has hardly any length."""
         length_px = math.dist(*ends)
-        if length_px >= 4 * self._unit_px:
+        if length_px >= _SHORTEST_SPAN * self._unit_px:
             across = (ends[1] - ends[0])[::-1] * (1, -1) * 7 * self._unit_px / length_px
             bars = (np.array([end - across, end + across]) for end in ends)
             self._stroke_boldly(style, [ends, *bars])
-        elif style is _WHITE:
-            self._draw_ring(ends[1], _RING_RADIUS, style)
 
     def _draw_ring(self, centre: Points, radius: float, style: Style) -> None:
         self._painter.setBrush(Qt.BrushStyle.NoBrush)

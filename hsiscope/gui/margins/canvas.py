@@ -37,7 +37,7 @@ class Canvas(QWidget):
         self._is_ruling = False
         self._path: list[Point] = []
         self._zoom, self._pan = 1.0, np.zeros(2)
-        self.setMinimumSize(280, 180)
+        self.setMinimumSize(280, 110)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # takes the keys back from a text field
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
 

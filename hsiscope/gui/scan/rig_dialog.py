@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 
 from hsiscope.acquisition.rig_settings import RigSettings, simulator_rig
 from hsiscope.formats.toml_settings import validated
-from hsiscope.gui.dialogs import FormDialog, choose_file
+from hsiscope.gui.dialogs import FormDialog, choose_file, resize_within_screen
 from hsiscope.gui.preferences import config_folder
 from hsiscope.gui.scan.bench import Bench
 from hsiscope.gui.scan.device_form import DeviceForm
@@ -56,7 +56,7 @@ class RigDialog(FormDialog):
         self.body.addWidget(area)
         self.test_button = button("Test devices", "stethoscope", lambda: self.attempt(self._test))
         self.buttons.addButton(self.test_button, QDialogButtonBox.ButtonRole.ResetRole)
-        self.resize(880, 620)
+        resize_within_screen(self, 880, 620)
 
     def apply(self) -> None:
         path = Path(self.path.text().strip() or self.path.placeholderText())

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
 from hsiscope.core.errors import CalibrationError
 from hsiscope.gui import theme
-from hsiscope.gui.dialogs import FormDialog
+from hsiscope.gui.dialogs import FormDialog, resize_within_screen
 from hsiscope.gui.viewer.image_view import ImageView
 from hsiscope.gui.widgets import Text, row
 from hsiscope.spectra.picture import Picture
@@ -53,7 +53,7 @@ class RulerDialog(FormDialog):
         self.line.sigRegionChanged.connect(self._refresh)
         self.length.valueChanged.connect(self._refresh)
         self._refresh()
-        self.resize(780, 640)
+        resize_within_screen(self, 780, 640)
 
     def apply(self) -> None:
         if self._length_px() < _SHORTEST_PX:

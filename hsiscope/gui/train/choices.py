@@ -5,7 +5,6 @@ from collections import defaultdict
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
     QCheckBox,
-    QComboBox,
     QFormLayout,
     QHeaderView,
     QLineEdit,
@@ -15,7 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from hsiscope.core.labels import Classes
-from hsiscope.gui.widgets import Card, Text, row, tipped, tool_button
+from hsiscope.gui.widgets import Card, Text, choice, row, tipped, tool_button
 from hsiscope.learning.recipes import (
     DEFAULT,
     MOST_QUICK_BANDS,
@@ -141,7 +140,7 @@ class ClassCard(Card):
 class RecipeCard(Card):
     def __init__(self) -> None:
         super().__init__("Recipe", 3)
-        self.names = tipped(QComboBox(), "How the model is made")
+        self.names = choice("How the model is made")
         self.names.addItems(list(RECIPES))
         self.minutes = tipped(QSpinBox(maximum=10_000, suffix=" min"), "The most time to take")
         self.minutes.setSpecialValueText("No limit")

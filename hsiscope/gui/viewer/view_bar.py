@@ -22,7 +22,6 @@ class ViewBar(QWidget):
         modes.addButton(self.band_button)
         self.colour_button.setChecked(True)
         self.band_slider = tipped(QSlider(Qt.Orientation.Horizontal), "Band")
-        self.band_slider.setMinimumWidth(70)
         self.band_slider.actionTriggered.connect(lambda: self.band_button.setChecked(True))
         self.band_text = Text(wrap=False)
         self.band_text.setMinimumWidth(self.fontMetrics().horizontalAdvance("8888 nm"))
@@ -31,14 +30,14 @@ class ViewBar(QWidget):
         self.contrast.setRange(0, 255)
         self.contrast.setValue((0, 255))
         self.contrast.barColor = theme.DISABLED
-        self.contrast.setFixedWidth(100)
         reset = tool_button("contrast-circle", "Reset contrast", self.reset_contrast)
         self.layer = tipped(QComboBox(), "Overlay (O turns it off and on)")
         self.layer.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.opacity = tipped(QSlider(Qt.Orientation.Horizontal), "Overlay opacity")
         self.opacity.setRange(0, 100)
         self.opacity.setValue(60)
-        self.opacity.setFixedWidth(80)
+        for slider in (self.band_slider, self.contrast, self.opacity):
+            slider.setMinimumWidth(30)
         self.offer_layers([], None)
         self.setLayout(
             row(
