@@ -44,6 +44,11 @@ class Style:
     is_dashed: bool = False
     is_finding: bool = True
 
+    @property
+    def urgency(self) -> int:
+        """Above 0, it lies over the calipers, for a near stretch may be shorter than their bars."""
+        return {BETWEEN: 1, NEAREST: 2}.get(self.colour, 0)
+
 
 TUMOR_STYLE = Style("tumor", TUMOR, 1.6)
 DOUBT_STYLE = Style("doubtful", TUMOR, is_dashed=True)

@@ -13,7 +13,7 @@ from matplotlib.path import Path as CurvePath
 from numpy.typing import ArrayLike
 
 from hsiscope.margins.captions import CaptionRoom, leader
-from hsiscope.margins.drawing import NEAREST, TUMOR_FILL, TUMOR_STYLE, Style, round_length
+from hsiscope.margins.drawing import TUMOR_FILL, TUMOR_STYLE, Style, round_length
 from hsiscope.margins.outline import Points
 from hsiscope.margins.page import Page
 from hsiscope.margins.page_text import Typesetter
@@ -70,10 +70,8 @@ class PagePicture:
             if style == TUMOR_STYLE:
                 inside = CurvePath.make_compound_path(*map(CurvePath, placed))
                 self._axes.add_artist(PathPatch(inside, fc=TUMOR_FILL, lw=0))
-            # The nearest stretch may be shorter than a caliper is wide, so it lies on top.
-            self._axes.add_collection(line_collection(style, placed)).set_zorder(
-                2.5 if style.colour == NEAREST else 2
-            )
+            drawn = self._axes.add_collection(line_collection(style, placed))
+            drawn.set_zorder(2 + style.urgency / 4)
 
     def _draw_calipers(self) -> None:
         for approach, text, is_sure in calipers(self._page.margins):

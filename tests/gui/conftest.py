@@ -1,8 +1,8 @@
 import os
 
 import pytest
-from PySide6.QtCore import QPointF, Qt
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox
+from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
 
 from hsiscope.acquisition.protocol import write_protocol
 from hsiscope.acquisition.rig_settings import write_rig
@@ -87,3 +87,5 @@ def user(qtbot, themed, monkeypatch):
     for window in user.windows:
         window.close_now()
         window.deleteLater()
+    # At once, or the next test could find a dialog that this one left open.
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -90,7 +90,9 @@ def test_a_truncated_file_gets_a_message_until_it_is_dismissed_or_mended(user, t
     drop(window, path)
     user.until(window.banner.isVisible)
     drop(window, write_envi(path, counts()))
-    user.until(window.banner.isHidden)
+    user.click(user.dialog(OpenDialog).accept_button)
+    user.until(lambda: window.session.shown)
+    assert window.banner.isHidden()
 
 
 def test_a_recent_file_is_remembered_without_waiting_for_the_disk(user, tmp_path):

@@ -17,7 +17,7 @@ from hsiscope.gui.margins.painting import caption, caption_size
 from hsiscope.gui.margins.panel import MarginPanel
 from hsiscope.gui.margins.sheet import prepare_sheet
 from hsiscope.margins.captions import CaptionRoom
-from hsiscope.margins.drawing import DOUBT_STYLE, NEAREST
+from hsiscope.margins.drawing import BETWEEN, DOUBT_STYLE, NEAREST
 from hsiscope.margins.orientation import Marker, Orientation
 from hsiscope.margins.page_layout import _Sheet
 from hsiscope.workflows.margins.cases import measure
@@ -91,13 +91,20 @@ def test_no_caption_on_the_report_is_clipped_or_covers_the_closest_edge(at):
     figure = _Sheet(report_contents(sheet.case, sheet.picture, silent)[0]).figure
     figure.draw_without_rendering()
     axes = figure.axes[0]
-    (nearest,) = (each for each in axes.collections if each.get_zorder() > 2)
+    nearest = max(axes.collections, key=lambda each: each.get_zorder())
     edge = axes.transData.transform(np.concatenate(nearest.get_segments()))
     assert {"0.5 mm", "long suture", "anterior"} <= {each.get_text() for each in axes.texts}
     for text in axes.texts:
         plate = text.get_bbox_patch().get_window_extent()
         assert all(axes.bbox.contains(*corner) for corner in plate.corners()), text
         assert not plate.count_contains(edge), text
+
+
+def test_a_caliper_never_hides_a_short_stretch_of_the_middle_category(show):
+    sheet = sheet_of(Field(100, side_mm=22).disc(NORMAL, 10).disc(TUMOR, 1, 4))
+    panel, image, _ = show(sheet, False)
+    at = QPointF(*panel.canvas.on_screen(sheet.case.margins.closest.edge_at)).toPoint()
+    assert image.pixelColor(at).name() == BETWEEN
 
 
 def test_an_indeterminate_result_rings_the_doubt_and_gives_both_figures(show):

@@ -12,7 +12,7 @@ from hsiscope.gui import theme
 from hsiscope.gui.margins.painting import caption, caption_size, polygon, set_type, stroke
 from hsiscope.gui.margins.sheet import Sheet
 from hsiscope.margins.captions import CaptionRoom, leader
-from hsiscope.margins.drawing import NEAREST, TUMOR_FILL, TUMOR_STYLE, Style, round_length
+from hsiscope.margins.drawing import TUMOR_FILL, TUMOR_STYLE, Style, round_length
 from hsiscope.margins.outline import Points
 from hsiscope.margins.wording import calipers
 
@@ -48,14 +48,15 @@ class Annotations:
             for each in self._sheet.drawing.lines.get(TUMOR_STYLE, ()):
                 inside.addPolygon(polygon(self._on_screen(each)))
             self._painter.fillPath(inside, QColor.fromRgbF(*TUMOR_FILL))
-        self._draw_lines(nearest=False)
+        self._draw_lines(0)
         for approach, _, is_sure in calipers(self._sheet.case.margins):
             ends = self._on_screen([approach.inner_at, approach.edge_at])
             self._draw_span(ends, _WHITE if is_sure else _FEARED)
 
     def draw_nearest_edge(self) -> None:
-        """Last of all, since it may be shorter than a caliper's bar. Only rings go over it."""
-        self._draw_lines(nearest=True)
+        """Last of all. Only the rings go over it."""
+        for urgency in (1, 2):
+            self._draw_lines(urgency)
         for approach, _, is_sure in calipers(self._sheet.case.margins):
             ends = self._on_screen([approach.inner_at, approach.edge_at])
             if not is_sure:
@@ -136,9 +137,9 @@ class Annotations:
         set_type(self._painter, _RULER_TYPE * self._unit_px, bold=True)
         self._name(text, ends.mean(axis=0), (0, -4 * self._unit_px), "white", 2)
 
-    def _draw_lines(self, *, nearest: bool) -> None:
+    def _draw_lines(self, urgency: int) -> None:
         for style, lines in self._sheet.drawing.lines.items():
-            if (style.colour == NEAREST) == nearest:
+            if style.urgency == urgency:
                 stroke(self._painter, style, [*map(self._on_screen, lines)], self._unit_px)
 
     def _name(self, text: str, at: Points, offset: ArrayLike, colour: str, gap: float) -> None:
