@@ -180,6 +180,7 @@ def _row(pieces: Sequence[_Piece], level: Level, kind: str, boundary_mm: float) 
         best_sensitivity, best_specificity = float(true[best]), float(1 - false[best])
         best_accuracy = float(np.where(truth, best_sensitivity, best_specificity).mean())
     scores = vars(sum(counts, Counts()).scores(*worst))
+    scores["missed"] = any(each.scores().missed for each in counts)
     return Row(
         level,
         kind,

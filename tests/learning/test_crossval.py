@@ -239,3 +239,14 @@ def test_patches_are_scored_on_pure_specimens_alone(toy_csv, tmp_path):
     assert tifffile.imread(toy_csv.with_name("MARKER0-tumor.tif"))[8:32, 8:32].min() == 3
     assert len(rates) == 6
     assert all(18 * rate == pytest.approx(round(18 * rate), abs=1e-3) for rate in rates)
+
+
+def test_a_piece_whose_tumor_was_missed_is_not_hidden_by_one_where_it_was_found():
+    def piece(called):
+        truth = LabelImage(np.full((4, 4), 3, np.uint8), STANDARD_CLASSES)
+        predicted = LabelImage(np.full((4, 4), called, np.uint8), STANDARD_CLASSES)
+        return Points(np.full((3, 4, 4), 1 / 3, np.float32), predicted, truth, None)
+
+    card = toy_cohort(RECIPES["lda"], 1).card
+    assert score_patient([piece(3), piece(2)], card, "pixel")[0].missed
+    assert not score_patient([piece(3), piece(3)], card, "pixel")[0].missed
