@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from hsiscope.core.errors import InputError
+from hsiscope.learning.networks.winograd import with_winograd
 
 _CHOICE = "HSISCOPE_DEVICE"
 
@@ -39,6 +40,11 @@ def has_bfloat16() -> bool:
 def fast_precision(wanted: bool = True) -> torch.autocast:
     kind = "cuda" if device().type == "cuda" else "cpu"
     return torch.autocast(kind, torch.bfloat16, enabled=wanted and has_bfloat16())
+
+
+def quickened(trained: nn.Module) -> nn.Module:
+    """For predicting only. A GPU and bfloat16 have quicker convolutions of their own."""
+    return with_winograd(trained) if device().type == "cpu" and not has_bfloat16() else trained
 
 
 @contextmanager

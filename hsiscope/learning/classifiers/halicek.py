@@ -1,6 +1,7 @@
 """Halicek et al. 2019: one label for each glare-free patch of a specimen."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,8 @@ from hsiscope.spectra.glare import glare_by_threshold
 SIX_WAYS = (0, 1, 2, 3, 4, 6)
 
 _WATCHED_PATCHES = 400
-_BATCH_VALUES = 500_000
+# The 3-D network's maps are far larger than its patches.
+_BATCH_VALUES = {"3d": 500_000, "inception": 1_400_000}
 # For each patch, over the cells in it and the square of the first layer's filters.
 _PATCH_S = {"3d": 1e-7, "inception": 5e-10}
 
@@ -56,18 +58,23 @@ class HalicekClassifier(PublishedClassifier[HalicekRecipe]):
         wanted = (cell_sums(view.tissue, side) > 0) | self.plain
         patches = [Patch(view, row * side, col * side, 0) for row, col in np.argwhere(wanted)]
         grid = np.full((classes, *wanted.shape), 1 / classes, np.float32)
-        grid[:, wanted] = self._classify(patches).T
+        grid[:, wanted] = self._classify(self.network if self.plain else self._quick, patches).T
         return np.array([expand_cells(plane, side, view.usable.shape) for plane in grid])
 
-    def _classify(self, patches: Sequence[Patch]) -> Values:
+    @cached_property
+    def _quick(self) -> nn.Module:
+        return hardware.quickened(self.network)
+
+    def _classify(self, network: nn.Module, patches: Sequence[Patch]) -> Values:
         """(patch, class) probabilities."""
-        size = max(_BATCH_VALUES // (self.channels * self.recipe.patch_cells**2), 1)
+        patch_values = self.channels * self.recipe.patch_cells**2
+        size = max(_BATCH_VALUES[self.recipe.network] // patch_values, 1)
         results = [np.zeros((0, len(self.card.tissue_indices)), np.float32)]
         # One block, so that the weights are converted to the lower precision once.
         with torch.no_grad(), hardware.fast_precision(not self.plain):
             for first in range(0, len(patches), size):
                 batch = self._batch([(each, 0) for each in patches[first : first + size]])
-                results.append(hardware.to_array(self.network(batch).float().softmax(1)))
+                results.append(hardware.to_array(network(batch).float().softmax(1)))
         return np.concatenate(results)
 
     def _batch(self, chosen: Sequence[tuple[Patch, int]]) -> torch.Tensor:
@@ -114,7 +121,8 @@ class HalicekClassifier(PublishedClassifier[HalicekRecipe]):
             return functional.cross_entropy(self.logits(self._batch(chosen), fast=False), targets)
 
         def accuracy() -> float:
-            return float(np.mean(self._classify(watched).argmax(1) == [p.kind for p in watched]))
+            called = self._classify(self.network, watched).argmax(1)
+            return float(np.mean(called == [each.kind for each in watched]))
 
         schedule = Schedule(
             recipe.steps, lambda _: recipe.learning_rate, recipe.check_every, recipe.least_steps

@@ -96,7 +96,7 @@ class MaClassifier(PublishedClassifier[MaRecipe]):
     def _folded(self) -> nn.Module:
         network = folded(self.network)
         hardware.place(network)
-        return network.bfloat16() if hardware.has_bfloat16() else network
+        return network.bfloat16() if hardware.has_bfloat16() else hardware.quickened(network)
 
     def _train(self, task: Task) -> None:
         recipe, rng = self.recipe, np.random.default_rng(task.seed)

@@ -90,15 +90,15 @@ class _FoldedJoin(nn.Module):
         weight, width = convolution.weight.detach(), convolution.out_channels
         flipped = weight[:, width:].flip(2, 3).transpose(0, 1)
         summed = functional.avg_pool2d(flipped, 2, stride=1, padding=1, divisor_override=1)
-        self.for_finer, self.for_coarser = (
-            nn.Parameter(each.contiguous(memory_format=torch.channels_last))
-            for each in (weight[:, :width], summed)
-        )
-        self.bias, self.padding = convolution.bias, weight.shape[-1] // 2
+        self.padding = weight.shape[-1] // 2
+        self.for_finer = nn.Conv2d(width, width, weight.shape[-1], padding=self.padding)
+        self.for_finer.weight = nn.Parameter(weight[:, :width])
+        self.for_finer.bias = convolution.bias
+        self.for_coarser = nn.Parameter(summed.contiguous(memory_format=torch.channels_last))
 
     def forward(self, levels: tuple[Tensor, Tensor]) -> Tensor:
         finer, coarser = levels
-        own = functional.conv2d(finer, self.for_finer, self.bias, padding=self.padding)
-        return own.add_(
-            functional.conv_transpose2d(coarser, self.for_coarser, stride=2, padding=self.padding)
+        risen = functional.conv_transpose2d(
+            coarser, self.for_coarser, stride=2, padding=self.padding
         )
+        return risen.add_(self.for_finer(finer))
