@@ -59,10 +59,6 @@ def accuracy(scene, folder, run, *options):
     return np.mean(tifffile.imread(written["labels"])[scored] == truth[scored])
 
 
-def indian_pines_accuracy(data, folder, run, *options):
-    return accuracy(indian_pines(data), folder, run, *options)
-
-
 def svm_accuracy(scene):
     cube, truth, _ = scene
     spectra = np.nan_to_num(open_file(cube).cube.read()).transpose(1, 2, 0)

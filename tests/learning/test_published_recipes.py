@@ -113,10 +113,12 @@ def test_a_full_network_fits_a_few_patches(name, side, steps):
     losses = []
     for _ in range(steps):
         loss = nn.functional.cross_entropy(network(patches), targets)
+        losses.append(loss.item())
+        if losses[-1] < 0.8 * losses[0]:
+            break
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-        losses.append(loss.item())
     assert min(losses) < 0.8 * losses[0]
 
 

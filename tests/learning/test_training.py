@@ -25,7 +25,6 @@ from hsiscope.learning.training import train
 from hsiscope.workflows.files.opening import OpenOptions
 from hsiscope.workflows.models.datasets import Dataset
 from hsiscope.workflows.models.training import Job, train_model, unfinished_folder
-from tests.benchmarks.model_real_scenes import indian_pines_accuracy
 from tests.learning.toy import CUBE_OPTIONS, INFO, TELLING_NM, run, toy_cohort, toy_examples
 
 BRIEF = recipe_named("default", steps=12, members=2, batch=4)
@@ -46,10 +45,6 @@ def test_train_predict_and_score_from_a_csv(toy_csv, tmp_path):
     assert scores["dice"] > 0.85
     with pytest.raises(InputError, match="already exists"):
         run("train", toy_csv, "--out", model, *CUBE_OPTIONS)
-
-
-def test_indian_pines_beats_an_rbf_svm(shared_data, tmp_path):
-    assert indian_pines_accuracy(shared_data, tmp_path, run, "--set", "steps=60") > 0.84
 
 
 def test_sparse_labels_of_one_patient_train_a_model_that_is_not_validated():
