@@ -15,7 +15,7 @@ from torch.nn import functional
 # With the point at infinity these make fourteen, which round ten times finer than bfloat16.
 _POINTS = (0, 1, -1, 2, -2, 1 / 2, -1 / 2, 4 / 3, -3 / 4, -4 / 3, 3 / 4, 4, -1 / 4)
 _KERNELS = range(3, 10)
-_WIDEST_TILE = 6
+_WIDEST_TILE = 8
 # With narrower layers or smaller maps, the transforms cost more than they save.
 _FEWEST_CHANNELS, _FEWEST_VALUES = 32, 100_000
 # Enough for efficient products, and few enough to stay in the cache.
