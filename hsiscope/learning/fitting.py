@@ -63,7 +63,6 @@ def fit_network(
         while state.done < 1:
             run.advance(state.done)
             rng = np.random.default_rng([seed, state.step])
-            torch.default_generator.manual_seed(int(rng.integers(2**31)))
             optimiser.param_groups[0]["lr"] = schedule.rate(state.done)
             if not network.training:
                 network.train()

@@ -1,6 +1,7 @@
 """Which processor the networks run on, and at what precision."""
 
 import os
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -15,6 +16,7 @@ from hsiscope.core.errors import InputError
 from hsiscope.learning.networks.winograd import with_winograd
 
 _CHOICE = "HSISCOPE_DEVICE"
+_GENERATOR = threading.Lock()
 
 
 @cache
@@ -45,6 +47,23 @@ def fast_precision(wanted: bool = True) -> torch.autocast:
 def quickened(trained: nn.Module) -> nn.Module:
     """For predicting only. A GPU and bfloat16 have quicker convolutions of their own."""
     return with_winograd(trained) if device().type == "cpu" and not has_bfloat16() else trained
+
+
+def cores() -> int:
+    """How many networks can train at once."""
+    return torch.get_num_threads() if device().type == "cpu" else 1
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """For drawing a network's first weights, which all threads take from one generator."""
+    with _GENERATOR:
+        torch.manual_seed(seed)
+        yield
+
+
+def reseed(generator: torch.Generator, rng: np.random.Generator) -> torch.Generator:
+    return generator.manual_seed(int(rng.integers(2**31)))
 
 
 @contextmanager

@@ -61,11 +61,11 @@ class Run:
         first, last = self.span
         self.report("Training", first + (last - first) * fraction)
 
-    def part(self, index: int, count: int, reserve_s: float = 0.0) -> "Run":
+    def part(self, index: int, count: int, at_once: int = 1) -> "Run":
         """One of `count` equal parts, with a fair share of the time that is left."""
         first, last = self.span
         width = (last - first) / count
-        share_s = self.left_s / (count - index) - reserve_s
+        share_s = self.left_s / math.ceil((count - index) / at_once)
         return replace(
             self,
             until_s=self.stopwatch.elapsed_s() + share_s,

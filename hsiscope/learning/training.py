@@ -7,12 +7,14 @@ patients then settle its stopping, the calibration, the threshold and the valida
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hsiscope.core.cube import Values
 from hsiscope.core.errors import ModelError
+from hsiscope.core.threads import single_threaded_blas
+from hsiscope.learning import hardware
 from hsiscope.learning.bands import choose_bands
 from hsiscope.learning.classifiers.base import Classifier, Comparing, Seen, Task
 from hsiscope.learning.classifiers.families import can_take_normal, classifier_for
@@ -20,12 +22,13 @@ from hsiscope.learning.cohort import Cohort
 from hsiscope.learning.decisions import log_odds
 from hsiscope.learning.inference import class_probabilities
 from hsiscope.learning.model_card import ModelCard
-from hsiscope.learning.model_file import Model, under
+from hsiscope.learning.model_file import Arrays, Model, under
 from hsiscope.learning.operating_point import HeldOut, settle, validate
 from hsiscope.learning.recipes import Recipe
 from hsiscope.learning.run import Run
 from hsiscope.learning.screen import Screen
 from hsiscope.learning.shelf import Shelf
+from hsiscope.learning.side_by_side import side_by_side
 from hsiscope.learning.splits import Group, members_of, scoring_groups, split
 
 FEWEST_TO_VALIDATE = 3
@@ -33,6 +36,14 @@ FEWEST_TO_VALIDATE = 3
 _FOLDS_OF_A_LONE_MEMBER = 5
 _LEAST_MEMBER_S = 15.0
 _SCORED_CELLS_PER_SCAN = 4000
+
+
+class _Member(NamedTuple):
+    """Its weights, and its held-out scores without and with a normal reference."""
+
+    arrays: Arrays
+    plain: list[HeldOut]
+    referred: list[HeldOut]
 
 
 def train(
@@ -53,26 +64,22 @@ def train(
         cohort, importance = cohort.with_bands(choice.bands, shelf), choice.importance
     card = _card(cohort, recipe)
     screen = Screen.fit(cohort, np.random.default_rng(seed))
-    seen = _screened(cohort, screen, classifier_for(card, recipe).takes_bands, shelf, run)
+    blank = classifier_for(card, recipe)
+    seen = _screened(cohort, screen, blank.takes_bands, shelf, run)
+    cores = hardware.cores() if blank.needs_one_core else 1
+    folds = _folds(cohort, recipe, seed, cores * run.left_s)
 
-    folds = _folds(cohort, recipe, seed, run)
+    def train_part(part: Run) -> _Member:
+        task_seed, groups = seed * 100 + part.member, folds[part.member]
+        return _train_member(classifier_for(card, recipe), seen, groups, task_seed, part, shelf)
+
+    with single_threaded_blas():
+        members = side_by_side(train_part, run, len(folds), min(cores, len(folds)))
     arrays = under("screen", screen.arrays)
-    plain: list[HeldOut] = []
-    referred: list[HeldOut] = []
-    for index, groups in enumerate(folds):
-        held = members_of(groups)
-        training = [each for each in seen if each.sample.patient not in held]
-        watched = [each for each in seen if each.sample.patient in held]
-        member = classifier_for(card, recipe)
-        part = run.part(index, len(folds), reserve_s=member.scoring_s(watched))
-        member.fit(Task(training, watched, seed * 100 + index, part, shelf.beside()))
-        arrays |= under(f"member.{index}", member.arrays())
-        for group in groups:
-            own = [each for each in watched if each.sample.patient in group]
-            labelled = (each for each in own if each.sample.classes)
-            plain += _held_out(member, group, ((s, member.probabilities(s.view)) for s in labelled))
-            if card.takes_normal and isinstance(member, Comparing):
-                referred += _held_out(member, group, _against_normal(member, own))
+    for index, member in enumerate(members):
+        arrays |= under(f"member.{index}", member.arrays)
+    plain = [each for member in members for each in member.plain]
+    referred = [each for member in members for each in member.referred]
 
     malignant = set(card.indices_of("malignant"))
     with_tumor = len({each.patient for each in cohort.samples if each.classes & malignant})
@@ -129,9 +136,9 @@ def _screened(
     return seen
 
 
-def _folds(cohort: Cohort, recipe: Recipe, seed: int, run: Run) -> list[list[Group]]:
+def _folds(cohort: Cohort, recipe: Recipe, seed: int, core_time_s: float) -> list[list[Group]]:
     """The groups that each member is not to train on. Short of time, there are fewer members."""
-    members = int(np.clip(run.left_s / _LEAST_MEMBER_S, 1, recipe.members))
+    members = int(np.clip(core_time_s / _LEAST_MEMBER_S, 1, recipe.members))
     if len(scoring_groups(cohort)) < FEWEST_TO_VALIDATE:
         return [[]]
     count = recipe.members if recipe.members > 1 else _FOLDS_OF_A_LONE_MEMBER
@@ -144,6 +151,29 @@ def _folds(cohort: Cohort, recipe: Recipe, seed: int, run: Run) -> list[list[Gro
         == {i for s in cohort.samples if s.patient not in members_of(groups) for i in s.classes}
     ]
     return fit[:members] or [[]]
+
+
+def _train_member(
+    member: Classifier[Any],
+    seen: Sequence[Seen],
+    held_out: list[Group],
+    seed: int,
+    run: Run,
+    shelf: Shelf,
+) -> _Member:
+    held = members_of(held_out)
+    training = [each for each in seen if each.sample.patient not in held]
+    watched = [each for each in seen if each.sample.patient in held]
+    run = replace(run, until_s=run.until_s - member.scoring_s(watched))
+    member.fit(Task(training, watched, seed, run, shelf.beside()))
+    plain, referred = [], []
+    for group in held_out:
+        own = [each for each in watched if each.sample.patient in group]
+        labelled = (each for each in own if each.sample.classes)
+        plain += _held_out(member, group, ((s, member.probabilities(s.view)) for s in labelled))
+        if member.card.takes_normal and isinstance(member, Comparing):
+            referred += _held_out(member, group, _against_normal(member, own))
+    return _Member(member.arrays(), plain, referred)
 
 
 def _against_normal(member: Comparing[Any], own: Sequence[Seen]) -> Iterator[tuple[Seen, Values]]:

@@ -65,7 +65,12 @@ def test_one_class_of_tissue_is_told_from_background():
     assert np.mean(prediction.labels.codes == examples[0].labels.codes) > 0.95
 
 
-def test_a_cancelled_job_resumes_to_the_very_same_model(toy_csv, tmp_path):
+@pytest.fixture
+def one_core(monkeypatch):
+    monkeypatch.setattr(hardware, "cores", lambda: 1)
+
+
+def test_a_cancelled_job_resumes_to_the_very_same_model(toy_csv, tmp_path, one_core):
     job = Job(Dataset(toy_csv, OPTIONS), BRIEF)
     train_model(job, tmp_path / "straight")
 
@@ -83,7 +88,27 @@ def test_a_cancelled_job_resumes_to_the_very_same_model(toy_csv, tmp_path):
     assert not unfinished_folder(tmp_path / "resumed").exists()
 
 
-def test_the_time_limit_ends_a_long_recipe_and_leaves_out_pauses(monkeypatch):
+@pytest.mark.parametrize("interruption", [Cancelled, KeyboardInterrupt])
+def test_members_trained_side_by_side_resume_to_the_model_of_one_core(
+    interruption, monkeypatch, tmp_path
+):
+    recipe = recipe_named("default", steps=12, members=3, batch=4)
+    cohort = toy_cohort(recipe)
+    monkeypatch.setattr(hardware, "cores", lambda: 1)
+    expected = train(cohort, recipe).arrays
+
+    def interrupt(step, fraction):
+        if step == "Training" and fraction > 0.2:
+            raise interruption
+
+    monkeypatch.setattr(hardware, "cores", lambda: 2)
+    with pytest.raises(interruption):
+        train(cohort, recipe, run=Run(progress=interrupt, checkpoint=tmp_path))
+    assert list(tmp_path.iterdir())
+    np.testing.assert_equal(train(cohort, recipe, run=Run(checkpoint=tmp_path)).arrays, expected)
+
+
+def test_the_time_limit_ends_a_long_recipe_and_leaves_out_pauses(monkeypatch, one_core):
     """On this clock the first report pauses for a minute, and each look at it takes 20 ms."""
     recipe = recipe_named("default", steps=1_000_000)
     cohort, reports, looks = toy_cohort(recipe), [], itertools.count()

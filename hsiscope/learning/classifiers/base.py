@@ -47,6 +47,9 @@ class Classifier(ABC, Generic[Settings]):
     takes_bands: ClassVar[bool] = True
     #: Whether it tells background from tissue itself, and does not leave that to the screen.
     finds_background: ClassVar[bool] = False
+    #: Whether it trains as fast on one core as on many, so that members can train side by side.
+    #: Such a member may draw on torch's generator only under `hardware.seeded`.
+    needs_one_core: ClassVar[bool] = False
 
     def __init__(self, card: ModelCard, recipe: Settings) -> None:
         self.card, self.recipe = card, recipe

@@ -39,6 +39,7 @@ _STARTING_CROPS, _STARTING_RIDGE, _STARTING_TRUST = 96, 0.1, 0.6
 
 class ContextClassifier(Comparing[ContextRecipe]):
     takes_bands = False
+    needs_one_core = True
 
     _mapping: Values
     #: How many of the maps are plain components, which show the tissue's texture.
@@ -56,7 +57,6 @@ class ContextClassifier(Comparing[ContextRecipe]):
     @hardware.one_thread()
     def fit(self, task: Task) -> None:
         rng = np.random.default_rng(task.seed)
-        torch.manual_seed(task.seed)
         moments = moments_of(self._labelled_features(task.training, rng))
         components = len(task.training[0].view.values)
         patients = {each.patient for each in moments}
@@ -80,7 +80,8 @@ class ContextClassifier(Comparing[ContextRecipe]):
             self._piece(seen, mappings.get(seen.sample.patient, self._mapping), task)
             for seen in task.training
         ]
-        self._build()
+        with hardware.seeded(task.seed):
+            self._build()
         virtual = VirtualPatients(pieces, self.card)
         self._start_from_discriminant(virtual, rng)
         self._train(virtual, task)
@@ -186,10 +187,11 @@ class ContextClassifier(Comparing[ContextRecipe]):
         watched = [(self._blocks(s.view, self._mapping), self._shares(s)) for s in task.watched]
 
         def batch_loss(_step: int, rng: np.random.Generator) -> torch.Tensor:
+            generator = hardware.reseed(torch.Generator(), rng)
             *inputs, shares = map(hardware.on_device, patients.batch(recipe.batch, rng))
             with hardware.fast_precision():
                 logits = network(*inputs)
-            return context_loss(logits, shares, weights, is_malignant)
+            return context_loss(logits, shares, weights, is_malignant, generator)
 
         def accuracy() -> float:
             right = sum(

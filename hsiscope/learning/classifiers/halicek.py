@@ -113,7 +113,8 @@ class HalicekClassifier(PublishedClassifier[HalicekRecipe]):
             )
         watched = watched[:: len(watched) // _WATCHED_PATCHES + 1]
 
-        def batch_loss(step: int, _rng: np.random.Generator) -> torch.Tensor:
+        def batch_loss(step: int, rng: np.random.Generator) -> torch.Tensor:
+            hardware.reseed(torch.default_generator, rng)  # for dropout
             items = epoch_batch(len(patches) * len(SIX_WAYS), recipe.batch, step, task.seed)
             numbers, ways = np.divmod(items, len(SIX_WAYS))
             chosen = [(patches[n], SIX_WAYS[way]) for n, way in zip(numbers, ways, strict=True)]

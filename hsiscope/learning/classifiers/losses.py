@@ -11,7 +11,11 @@ _NEAR = 6
 
 
 def context_loss(
-    logits: Tensor, shares: Tensor, weights: Tensor, is_malignant: Tensor | None
+    logits: Tensor,
+    shares: Tensor,
+    weights: Tensor,
+    is_malignant: Tensor | None,
+    generator: torch.Generator,
 ) -> Tensor:
     """Weighted cross-entropy, and two more terms for a model that finds tumor.
 
@@ -26,15 +30,15 @@ def context_loss(
     tumor, normal = shares[:, is_malignant].sum(1), shares[:, ~is_malignant].sum(1)
     return (
         loss
-        + _RANKING_WEIGHT * _misranking(odds, tumor, normal)
+        + _RANKING_WEIGHT * _misranking(odds, tumor, normal, generator)
         + _ISLAND_WEIGHT * _false_island(odds, tumor, normal)
     )
 
 
-def _misranking(odds: Tensor, tumor: Tensor, normal: Tensor) -> Tensor:
+def _misranking(odds: Tensor, tumor: Tensor, normal: Tensor, generator: torch.Generator) -> Tensor:
     """Within a patient, tumor should outscore normal, however hard that patient is to place."""
     odds, tumor, normal = (each.reshape(len(odds) // 2, -1) for each in (odds, tumor, normal))
-    other = torch.randperm(odds.shape[1]).to(odds.device)
+    other = torch.randperm(odds.shape[1], generator=generator).to(odds.device)
     pairs = tumor * normal[:, other]
     return (functional.softplus(odds[:, other] - odds) * pairs).sum() / pairs.sum().clamp(min=1)
 

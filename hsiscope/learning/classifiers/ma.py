@@ -105,7 +105,8 @@ class MaClassifier(PublishedClassifier[MaRecipe]):
         kernels = [each.weight for each in self.network.modules() if isinstance(each, nn.Conv2d)]
         tissue = torch.tensor(self.card.tissue_indices, device=hardware.device())
 
-        def batch_loss(step: int, _rng: np.random.Generator) -> torch.Tensor:
+        def batch_loss(step: int, rng: np.random.Generator) -> torch.Tensor:
+            hardware.reseed(torch.default_generator, rng)  # for dropout
             items = epoch_batch(len(patches) * _WAYS, recipe.batch, step, task.seed)
             inputs, targets = self._batch([(patches[i // _WAYS], i % _WAYS) for i in items])
             loss = _LOSSES[recipe.loss](self.logits(inputs, fast=True), targets)
