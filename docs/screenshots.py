@@ -69,6 +69,6 @@ def main():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
-        os.environ["HSISCOPE_HOME"] = home
+        os.environ.update(HSISCOPE_HOME=home, LOGNAME="demo")  # the operator
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
         main()

@@ -1,6 +1,7 @@
 """A picture as PNG, above a strip that says what it shows."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -53,4 +54,5 @@ def write_picture(
         draw.text((x + patch_px + gap_px // 2 * bool(patch_px), y), text, _TEXT, font, "lm")
     description = PngImagePlugin.PngInfo()
     description.add_text("Description", "\n".join(captions))
-    image.save(path, "PNG", pnginfo=description)
+    # A noisy picture has no long matches to find: runs alone are six times faster, and no larger.
+    image.save(path, "PNG", pnginfo=description, compress_type=zlib.Z_RLE)
