@@ -44,15 +44,17 @@ def check_bundle(bundle: Path) -> None:
         run("export", scan, folder / "cube.ome.tif")
         if not list(folder.glob("predicted/*.labels.tif")) or not list(folder.rglob("*.pdf")):
             sys.exit("The bundle wrote no prediction or no report.")
-        _check_window(program, environment, folder / "window.ini")
+        check_window(program, environment, rigs.with_name("demo.safetensors"))
 
 
-def _check_window(program: Path, environment: dict[str, str], preferences: Path) -> None:
-    """The window notes its model once the analysis process has started and loaded it."""
+def check_window(program: Path, environment: dict[str, str], demo_model: Path) -> None:
+    """The window forgets the demo model's path, once the analysis process has loaded it."""
+    preferences = Path(environment["HSISCOPE_HOME"], "window.ini")
+    preferences.write_text(f'[General]\nmodel="{demo_model.as_posix()}"\n', "utf-8")
     deadline_s = time.monotonic() + _WINDOW_WAIT_S
     with subprocess.Popen([program], env=environment) as window:
         try:
-            while not (preferences.exists() and "model=" in preferences.read_text("utf-8")):
+            while demo_model.name in preferences.read_text("utf-8"):
                 if window.poll() is not None or time.monotonic() > deadline_s:
                     sys.exit("The bundle's window did not open and load its model.")
                 time.sleep(0.2)

@@ -4,13 +4,16 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from hsiscope_resources import DEMO_MODEL
 from installer import bootstrap
+from installer.check_bundle import check_window
 
 
 def test_missing_libraries_are_named_with_their_packages(monkeypatch):
@@ -66,3 +69,11 @@ def test_the_wheel_scans_outside_the_checkout(tmp_path):
         check=True,
     )
     assert json.loads(done.stdout)["prediction"].endswith(".labels.tif")
+
+
+def test_the_bundles_check_sees_the_window_load_its_model_or_fail_to_open(capsys):
+    program = Path(sys.executable).with_name("hsiscope")
+    check_window(program, dict(os.environ), DEMO_MODEL)
+    assert "loads the demo model" in capsys.readouterr().out
+    with pytest.raises(SystemExit, match="did not open"):
+        check_window(Path(sys.executable), {**os.environ, "PYTHONHOME": "absent"}, DEMO_MODEL)
