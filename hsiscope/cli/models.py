@@ -51,8 +51,12 @@ def train(
     )
 
     job = job_for(data, options, classes, use, recipe, changes, bands, minutes, seed, site)
-    with progress_bar() as progress:
-        card = train_model(job, out, overwrite=overwrite, progress=progress)
+    try:
+        with progress_bar() as progress:
+            card = train_model(job, out, overwrite=overwrite, progress=progress)
+    except KeyboardInterrupt:
+        note("Stopped. The same command goes on from here.")
+        raise
     text = f"Wrote {out}. {describe_validation(card)}\n{describe_classes(card)}"
     if card.is_quick and card.wavelengths_nm:
         text += (

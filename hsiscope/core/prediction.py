@@ -1,5 +1,6 @@
 """What a model made of a cube."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
@@ -12,6 +13,9 @@ from hsiscope.core.labels import Classes, LabelImage
 
 #: As a `normal_scan`: the reference is no scan of the study, so its filing cannot be followed.
 UNFILED = ""
+
+#: A model that did worse on held-out patients `overcalls`.
+FAIR_SPECIFICITY = 0.75
 
 _NOT_FACTS = ("labels", "probabilities", "reasons", "normal_scan", "cube_checksums")
 
@@ -90,6 +94,16 @@ class Prediction:
     def facts(self) -> dict[str, Any]:
         """As JSON, all but its images and what would link an export to a study."""
         return {name: value for name, value in vars(self).items() if name not in _NOT_FACTS}
+
+    def validated_figure(self, name: str) -> float:
+        """One of the model's figures on held-out patients, such as `mean_auc`. NaN if unknown."""
+        figure = (self.model_facts.get("validation") or {}).get(name)
+        return math.nan if figure is None else float(figure)
+
+    @property
+    def overcalls(self) -> bool:
+        """Whether its threshold calls so much normal tissue tumor that a call says little."""
+        return self.validated_figure("specificity") < FAIR_SPECIFICITY
 
     @property
     def tissue(self) -> NDArray[np.bool_]:

@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
+from hsiscope.core.prediction import FAIR_SPECIFICITY
 from hsiscope.gui.active_model import ActiveModel
 from hsiscope.gui.dialogs import choose_file
 from hsiscope.gui.widgets import Text, row, tool_button
@@ -44,6 +45,8 @@ def _standing(card: ModelCard) -> str:
     if card.validation is None:
         return "Not validated: it draws an overlay but gives no verdict on tumor."
     patients = f"{card.validation.patients} unseen {'phantom ' * card.simulated}patient"
-    return (
-        f"AUC {card.validation.mean_auc:.3f} on {patients}{'s' * (card.validation.patients > 1)}."
-    )
+    text = f"AUC {card.validation.mean_auc:.3f} on {patients}{'s' * (card.validation.patients > 1)}"
+    specificity = card.validation.specificity
+    if specificity is not None and specificity < FAIR_SPECIFICITY:
+        text += f", but specificity only {specificity:.2f}"
+    return f"{text}."

@@ -83,8 +83,9 @@ def fit_network(
             state.done = min(max(state.step / schedule.steps, spent), 1)
 
             accuracy = None
-            is_due = state.step % schedule.check_every == 0 or (state.done == 1 and bool(best))
-            if held_out_accuracy and is_due:
+            # A run that is cut short before `least_steps` has no time for a slow check.
+            is_last = state.done == 1 and (bool(best) or schedule.least_steps is None)
+            if held_out_accuracy and (is_last or state.step % schedule.check_every == 0):
                 network.eval()
                 with torch.no_grad():
                     accuracy = held_out_accuracy()
@@ -99,6 +100,7 @@ def fit_network(
     except (Cancelled, KeyboardInterrupt):
         _save(path, network, optimiser, state, best)
         raise
+    run.advance(1)
     if best:
         load_weights(network, best)
     network.eval()

@@ -16,6 +16,7 @@ MAX_EDGE_POINTS = 200_000
 _MOST_PIECES = 20
 _CRUMB_MM2 = 1.0
 _LEAST_ASSESSED_SHARE = 0.5
+_EVEN_ODDS = 0.5
 _HALF_STEPS = np.array([(0.5, 0), (-0.5, 0), (0, 0.5), (0, -0.5)])
 # On a third axis, pieces stand this far apart, so that one search serves them all.
 _PIECE_SPACING_PX = 1e7
@@ -96,6 +97,9 @@ def measure_margins(
         return Margins(Finding.NOT_ASSESSED, scheme, why, unassessed_mm2=unassessed_mm2)
 
     doubt, spots = find_doubt(tissue_map, outline, tumor, threshold, rules)
+    if tissue_map.overcalls and threshold is not None and threshold < _EVEN_ODDS:
+        # The rest stays in doubt, so the result is a range and not a firm false alarm.
+        tumor = find_tumor(tissue_map, _EVEN_ODDS, outline.pixel_mm, rules)
     # Doubtful matter that lies against the edge may be the specimen's own rim.
     is_hidden = doubt.take(outline.outer) & ~outline.on_frame
     doubt_inside = doubt & outline.inside
@@ -133,7 +137,7 @@ def measure_margins(
     caveats = {
         "Tissue leaves the frame, and what lies beyond was not seen.": outline.on_frame.any(),
         "Unassessed matter hides the closest edge.": closest and is_hidden[closest.index],
-        f"{beside_mm2:.0f} mm² beside the specimen was not assessed.": beside_mm2 >= _CRUMB_MM2,
+        f"Beside the specimen, {beside_mm2:.0f} mm² was not assessed.": beside_mm2 >= _CRUMB_MM2,
         "Small unassessed spots in normal tissue are left out.": spots,
         "Part of the edge is marked as not surgical, and is left out.": is_bench_cut.any(),
         "Tumor reaches that part.": sure.least_mm(is_bench_cut) == 0,

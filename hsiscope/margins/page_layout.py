@@ -39,7 +39,9 @@ class _Sheet:
         top = self._write("Predicted margins", _LEFT, _TOP - 12, 9, colour=_MUTED)
         top = self._write(page.title, _LEFT, top + 2, 15, bold=True)
         top = self._write(page.subtitle, _LEFT, top, 9, colour=_MUTED)
-        top = self._write(page.headline, _LEFT, top + 8, 16, bold=True)
+        top = self._write(
+            page.headline, _LEFT, top + 8, 16 if len(page.headline) < 70 else 13, bold=True
+        )
         top = self._write(page.explanation, _LEFT, top + 1, 9.5)
         top = self._write(" ".join(page.caveats), _LEFT, top + 1, 9, bold=True, colour=_CAUTION) + 6
         strip_height = 78 if page.drawing.strip else 0

@@ -78,11 +78,12 @@ class Perimeter:
     names: NDArray[np.object_]
     hours: NDArray[np.int64]
 
-    def closest_by(self, keys: NDArray[np.generic]) -> dict[object, float]:
+    def closest_by(self, keys: NDArray[np.generic], *, lower: bool = False) -> dict[object, float]:
         """The least distance to the surgical edge, for each of `names` or of `hours`."""
-        counted = self.is_surgical & np.isfinite(self.distances_mm)
+        distances_mm = self.lower_mm if lower else self.distances_mm
+        counted = self.is_surgical & np.isfinite(distances_mm)
         return {
-            key: float(self.distances_mm[counted & (keys == key)].min())
+            key: float(distances_mm[counted & (keys == key)].min())
             for key in dict.fromkeys(keys[counted].tolist())
             if key
         }

@@ -28,6 +28,7 @@ class TissueMap:
         uncertain: Tissue of a class that is neither benign nor malignant.
         why_unassessed: How many pixels each reason accounts for.
         malignancy: The probability of tumor, if a model gave one, and `threshold` its own.
+        overcalls: As `Prediction.overcalls`.
         is_settled: A person has drawn `tumor`, so `malignancy` tells only of doubt.
     """
 
@@ -38,6 +39,7 @@ class TissueMap:
     why_unassessed: dict[str, int]
     malignancy: NDArray[np.float32] | None = None
     threshold: float | None = None
+    overcalls: bool = False
     is_settled: bool = False
 
     @classmethod
@@ -80,6 +82,7 @@ class TissueMap:
             why,
             malignancy(prediction.probabilities, prediction.labels.classes),
             prediction.threshold,
+            prediction.overcalls,
         )
 
 

@@ -49,8 +49,10 @@ def place(approach: Approach, details: SpecimenDetails) -> str:
 def headline(margins: Margins, details: SpecimenDetails) -> str:
     """Such as "2.1 mm, anterior edge, 4 o'clock from the long suture".
 
-    An indeterminate result is placed where the distance could be least.
+    Where the two ends of a range lie in different places, it gives each its own.
     """
+    if len(lines := place_lines(margins, details)) > 1:
+        return ". ".join(lines)
     nearest = _feared(margins) or margins.closest
     return ", ".join(filter(None, [figure(margins), place(nearest, details) if nearest else ""]))
 
@@ -91,7 +93,8 @@ def explanation(margins: Margins, details: SpecimenDetails) -> str:
         opening = "Tumor is predicted, with no surgical edge in view. It could be"
     else:
         opening = "No confident tumor is predicted, but it could be"
-    return f"{opening} {_placed(lower, details)} if {_CONDITIONS[margins.cause]}."
+    sentence = f"{opening} {_placed(lower, details)} if {_CONDITIONS[margins.cause]}."
+    return sentence + _doubt_at_closest(margins)
 
 
 def _area(area_mm2: float) -> str:
@@ -107,6 +110,19 @@ def _feared(margins: Margins) -> Approach | None:
 def _placed(approach: Approach, details: SpecimenDetails) -> str:
     where = place(approach, details)
     return millimetres(approach.distance_mm) + f" ({where})" * bool(where)
+
+
+def _doubt_at_closest(margins: Margins) -> str:
+    """Greater doubt elsewhere must not hide that the predicted place is indeterminate too."""
+    perimeter, closest, lower = margins.perimeter, margins.closest, margins.lower
+    if not (perimeter and closest and lower) or closest.hour == lower.hour:
+        return ""
+    is_same_piece = perimeter.outline.piece == perimeter.outline.piece[closest.index]
+    by_hour = perimeter.closest_by(perimeter.hours * is_same_piece, lower=True)
+    least_mm = by_hour.get(closest.hour, closest.distance_mm)
+    if margins.scheme.category(least_mm) == margins.scheme.category(closest.distance_mm):
+        return ""
+    return f" At {closest.hour} o'clock it could be {millimetres(least_mm)}."
 
 
 def _elsewhere(margins: Margins) -> str:

@@ -8,6 +8,7 @@ from hsiscope.gui.scan.workspace import ScanWorkspace
 from hsiscope.gui.train.models_card import models_folder
 from hsiscope.gui.train.workspace import TrainWorkspace
 from hsiscope.learning.model_file import read_model
+from hsiscope.workflows.models.training import unfinished_folder
 from hsiscope.workflows.scans.simulating import simulate_study
 from tests.bench import FEW_BANDS, rig_with
 
@@ -91,3 +92,19 @@ def test_training_draws_curves_yields_to_the_camera_and_resumes(user, train):
     user.until(lambda: len(train.curves.points[0]) > shown)
     steps = [each.step for each in train.curves.points[0]]
     assert steps == sorted(set(steps))
+
+    user.click(train.activity.cancel_button)
+    user.until(train.train_button.isEnabled)
+    train.specimens.tree.topLevelItem(0).setCheckState(0, Qt.CheckState.Unchecked)
+    user.click(train.train_button)
+    user.until(lambda: "started again" in train.status.text())
+    assert len(train.curves.points[0]) < len(steps)
+
+
+def test_a_scan_labelled_meanwhile_does_not_spoil_resuming(train):
+    scans = train.session.scans
+    train.specimens.list_scans(scans[:3])
+    unfinished_folder(models_folder() / "Model 1.safetensors").mkdir(parents=True)
+    train.session.study_changed.emit()
+    assert train.specimens.chosen == scans[:3]
+    assert train.specimens.summary.text().startswith("3 of 4 scans")

@@ -106,6 +106,11 @@ def test_members_trained_side_by_side_resume_to_the_model_of_one_core(
         train(cohort, recipe, run=Run(progress=interrupt, checkpoint=tmp_path))
     assert list(tmp_path.iterdir())
     np.testing.assert_equal(train(cohort, recipe, run=Run(checkpoint=tmp_path)).arrays, expected)
+    reports = []
+    train(
+        cohort, recipe, run=Run(progress=lambda _, done: reports.append(done), checkpoint=tmp_path)
+    )
+    assert reports[-2:] == [1, 1]  # members that had already finished count as done
 
 
 def test_the_time_limit_ends_a_long_recipe_and_leaves_out_pauses(monkeypatch, one_core):

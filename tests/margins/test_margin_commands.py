@@ -215,6 +215,21 @@ def test_a_weak_model_says_so_and_one_near_chance_gives_no_verdict(auc, status, 
     assert (case.margins.status, "weak" in "".join(case.caveats)) == (status, is_flagged)
 
 
+@pytest.mark.parametrize(
+    ("specificity", "status", "closest_mm"), [(0.9, "under 1 mm", 0), (0.5, "indeterminate", 6)]
+)
+def test_a_model_that_overcalls_gives_a_range_and_not_a_false_alarm(
+    specificity, status, closest_mm
+):
+    facts = {"validation": {"patients": 5, "mean_auc": 0.99, "specificity": specificity}}
+    field = Field(100).disc(TUMOR, 8, malignancy=0.1).disc(TUMOR, 2)
+    prediction = replace(field.prediction(model_facts=facts), threshold=0.02)
+    case = measure(source_of_prediction(prediction, Path("piece.tif"), 100))
+    assert (case.margins.status, case.margins.lower_mm) == (status, 0)
+    assert case.margins.closest_mm == pytest.approx(closest_mm, abs=0.1)
+    assert ("50% of held-out normal" in "".join(case.caveats)) == (specificity == 0.5)
+
+
 def test_an_unvalidated_own_normal_mode_is_named_as_the_cause():
     prediction = replace(Field(100).disc(NORMAL, 5).prediction(), own_normal=True, validated=False)
     margins = measure(source_of_prediction(prediction, Path("piece.tif"), 100)).margins

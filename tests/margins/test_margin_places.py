@@ -51,13 +51,22 @@ def test_a_mark_drawn_off_the_edge_hides_nothing():
 def test_an_indeterminate_result_is_a_range_with_its_cause():
     field = Field(25, 0, 22).disc(NORMAL, 10).disc(TUMOR, 2, 0, 1.95).disc(UNASSESSED, 1, -8.45)
     margins, details = field.measure(), SpecimenDetails()
-    assert headline(margins, details) == "0.5–6.0 mm, 9 o'clock in the picture"
+    assert headline(margins, details) == (
+        "Could be 0.5 mm: 9 o'clock in the picture. Predicted 6.0 mm: 12 o'clock in the picture"
+    )
     assert place_lines(margins, details) == [
         "Could be 0.5 mm: 9 o'clock in the picture",
         "Predicted 6.0 mm: 12 o'clock in the picture",
     ]
     assert "predicted 6.0 mm (12 o'clock in the picture)" in explanation(margins, details)
     assert "0.5 mm (9 o'clock in the picture) if unassessed" in explanation(margins, details)
+
+
+def test_greater_doubt_elsewhere_does_not_hide_that_at_the_predicted_place():
+    field = Field(25, 0, 22).disc(NORMAL, 10).disc(UNASSESSED, 1, -8.75).disc(TUMOR, 2, 0, 6.45)
+    assert "At 12" not in explanation(field.measure(), SpecimenDetails())
+    margins = field.disc(UNASSESSED, 0.5, 0, 8.85).measure()
+    assert explanation(margins, SpecimenDetails()).endswith("At 12 o'clock it could be 0.6 mm.")
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def _tree(lines: int, tip: str) -> QTreeWidget:
 
 
 class SpecimenCard(Card):
-    """The study's labelled scans by patient. New ones are ticked."""
+    """The study's labelled scans by patient."""
 
     changed = Signal()
 
@@ -54,10 +54,14 @@ class SpecimenCard(Card):
     def chosen(self) -> list[ScanEntry]:
         return [each for each in self._listed if self._items[each.id].checkState(0) == _CHECKED]
 
-    def list_scans(self, scans: list[ScanEntry]) -> None:
+    def list_scans(self, scans: list[ScanEntry], *, keep_choice: bool = False) -> None:
+        """With `keep_choice`, scans that have joined the same study are not ticked."""
         if scans == self._listed:
             return
         left_out = {key for key, item in self._items.items() if item.checkState(0) != _CHECKED}
+        ids = {each.id for each in scans}
+        if keep_choice and ids & self._items.keys():
+            left_out |= ids - self._items.keys()
         self.tree.clear()
         self._listed, self._items = scans, {}
         patients: dict[str, QTreeWidgetItem] = {}

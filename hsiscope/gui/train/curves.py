@@ -34,12 +34,13 @@ class Curves(QWidget):
 
     def add(self, point: CurvePoint) -> None:
         self.show()
-        if point.member not in self._lines:
-            colour = theme.SERIES[point.member % len(theme.SERIES)]
+        # Members train side by side, so a later one's first point may come first.
+        for member in range(len(self._lines), point.member + 1):
+            colour = theme.SERIES[member % len(theme.SERIES)]
             pen = pyqtgraph.mkPen(colour, width=2)
             dots = {"symbol": "o", "symbolSize": 6, "symbolBrush": colour, "symbolPen": None}
-            self._lines[point.member] = (
-                self._plots[0].plot(pen=pen, name=f"Member {point.member + 1}"),
+            self._lines[member] = (
+                self._plots[0].plot(pen=pen, name=f"Member {member + 1}"),
                 self._plots[1].plot(pen=pen, **dots),
             )
         points = self.points[point.member]

@@ -18,6 +18,7 @@ from hsiscope.gui.widgets import Activity, Card, Text, Tone, button, restyle, ro
 from hsiscope.gui.worker_client import WorkerClient
 from hsiscope.gui.workspace import Shared, Workspace
 from hsiscope.learning.model_card import ModelCard
+from hsiscope.learning.run import CurvePoint
 from hsiscope.processes.trainer import PAUSED, Headlines
 from hsiscope.workflows.margins.cases import GOOD_AUC
 from hsiscope.workflows.models.datasets import Dataset, classes_in, is_fit_to_train_on
@@ -93,6 +94,10 @@ class TrainWorkspace(Workspace):
         stem = re.sub(r"[^\w .()+-]", "_", self.name.text()).strip(" .")
         return models_folder() / f"{stem or 'Model'}{MODEL_SUFFIX}"
 
+    @property
+    def _can_resume(self) -> bool:
+        return unfinished_folder(self._out).is_dir()
+
     def _refresh(self) -> None:
         is_idle = self._job is None
         for each in (
@@ -106,12 +111,12 @@ class TrainWorkspace(Workspace):
         self.train_button.setEnabled(is_idle and bool(self.specimens.chosen))
         patients = {each.subject.patient for each in self.specimens.chosen}
         self.validation.start_button.setEnabled(is_idle and len(patients) > 1)
-        self.train_button.setText(" Resume" if unfinished_folder(self._out).is_dir() else " Train")
+        self.train_button.setText(" Resume" if self._can_resume else " Train")
 
     def _list_scans(self) -> None:
         if self._is_active and not self._job:
             scans = [each for each in self.session.scans if is_fit_to_train_on(each)]
-            self.specimens.list_scans(scans)
+            self.specimens.list_scans(scans, keep_choice=self._can_resume)
             self._class_lane.run(
                 lambda report: classes_in(scans, report), self.classes.list_classes
             )
@@ -125,7 +130,7 @@ class TrainWorkspace(Workspace):
             self.name.setText(_unused_name())
             self.models.list_models(out)
 
-        if not unfinished_folder(out).is_dir():
+        if not self._can_resume:
             self.curves.clear()
         self._work = "Training"
         self._submit("train", out, activity=self.activity, done=done)
@@ -161,16 +166,23 @@ class TrainWorkspace(Workspace):
             *arguments,
             done=done,
             failed=self._failed,
-            event=self.curves.add,
+            event=self._on_point,
             progress=activity.report,
         )
         self._yield_to_camera(self.session.is_camera_busy)
         self._refresh()
 
+    def _on_point(self, point: CurvePoint) -> None:
+        earlier = self.curves.points.get(point.member)
+        if earlier and point.step <= earlier[0].step:
+            self.curves.clear()
+            self.status.say("The choices or labels have changed, so it has started again.")
+        self.curves.add(point)
+
     def _failed(self, error: Exception) -> None:
         self._ended()
         if isinstance(error, Cancelled):
-            can_resume = self._work != "Training" or unfinished_folder(self._out).is_dir()
+            can_resume = self._work != "Training" or self._can_resume
             self.status.say("Cancelled." + " With the same choices, it resumes." * can_resume)
         else:
             self.session.report(error, self.trainer)

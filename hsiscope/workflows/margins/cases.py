@@ -79,8 +79,11 @@ class Case:
             caveats.append("This scan is in the trash.")
         if source.quality and source.quality.verdict == "doubtful":
             caveats.append("The scan's quality is doubtful.")
-        if source.prediction and (auc := _validated_auc(source.prediction)) < GOOD_AUC:
+        if source.prediction and (auc := source.prediction.validated_figure("mean_auc")) < GOOD_AUC:
             caveats.append(f"The model is weak: AUC {auc:.2f} on held-out patients.")
+        if source.prediction and source.prediction.overcalls:
+            share = 1 - source.prediction.validated_figure("specificity")
+            caveats.append(f"The model called {share:.0%} of held-out normal tissue tumor.")
         if source.prediction and source.prediction.normal_set_aside:
             caveats.append(NORMAL_SET_ASIDE)
         if notes.orientation.looks_mirrored(notes.details.side):
@@ -196,11 +199,6 @@ def _tissue_map(source: Source, notes: MarginNotes) -> TissueMap | None:
     return TissueMap.of_labels(source.labels) if source.labels else None
 
 
-def _validated_auc(prediction: Prediction) -> float:
-    """NaN if it is not known."""
-    return float((prediction.model_facts.get("validation") or {}).get("mean_auc", "nan"))
-
-
 def _why_no_verdict(source: Source, notes: MarginNotes) -> str | None:
     """These reasons go into exports, so none of them quotes what a user typed."""
     prediction, quality = source.prediction, source.quality
@@ -216,7 +214,7 @@ def _why_no_verdict(source: Source, notes: MarginNotes) -> str | None:
         if not prediction.validated:
             what = "The model's own-normal mode" if prediction.own_normal else "The model"
             return f"{what} was not validated on other patients, so it gives no verdict on tumor."
-        if _validated_auc(prediction) < _LEAST_AUC:
+        if prediction.validated_figure("mean_auc") < _LEAST_AUC:
             return "The model did little better than chance on other patients. Train on more."
         if prediction.has_anothers_normal:
             return (
