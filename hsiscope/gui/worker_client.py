@@ -46,6 +46,7 @@ class WorkerClient(QObject):
         self._service_name, self._title = service_name, title
         self._worker: Worker | None = None
         self._generation = 0
+        self._is_shut_down = False
         self._jobs: dict[int, _Job] = {}
         self._numbers = itertools.count(1)
         self._stopping: list[threading.Thread] = []
@@ -92,7 +93,8 @@ class WorkerClient(QObject):
             self._stopping[-1].start()
 
     def shut_down(self) -> None:
-        """End the process and wait for it. No callback follows."""
+        """End the process and wait for it. No callback follows, and no job starts it again."""
+        self._is_shut_down = True
         self._jobs.clear()
         self._generation += 1
         self.stop()
@@ -101,6 +103,8 @@ class WorkerClient(QObject):
             thread.join()
 
     def _send(self, *order: Any) -> None:
+        if self._is_shut_down:
+            return
         if self._worker is None:
             self._worker = Worker(
                 self._service_name, partial(self._received.emit, self._generation)

@@ -98,7 +98,14 @@ def test_training_draws_curves_yields_to_the_camera_and_resumes(user, train):
     train.specimens.tree.topLevelItem(0).setCheckState(0, Qt.CheckState.Unchecked)
     user.click(train.train_button)
     user.until(lambda: "started again" in train.status.text())
-    assert len(train.curves.points[0]) < len(steps)
+    steps = [each.step for each in train.curves.points[0]]
+    assert steps == sorted(set(steps))
+
+
+def test_a_late_job_starts_no_process_once_the_window_has_closed(train):
+    train.window().close_now()
+    train.model.load(train.model.path)
+    assert train.model.analysis.pid is None
 
 
 def test_a_scan_labelled_meanwhile_does_not_spoil_resuming(train):

@@ -176,7 +176,7 @@ class TrainWorkspace(Workspace):
         earlier = self.curves.points.get(point.member)
         if earlier and point.step <= earlier[0].step:
             self.curves.clear()
-            self.status.say("The choices or labels have changed, so it has started again.")
+            self.status.say("It has started again, as it does when the choices or labels change.")
         self.curves.add(point)
 
     def _failed(self, error: Exception) -> None:
