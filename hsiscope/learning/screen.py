@@ -14,7 +14,7 @@ from hsiscope.core.errors import ModelError
 from hsiscope.learning.cohort import Cohort, Sample, draw_cells
 from hsiscope.learning.encoding import Encoder
 from hsiscope.learning.features import Mask, Scene
-from hsiscope.learning.hardware import one_thread
+from hsiscope.learning.hardware import one_thread, reseed
 from hsiscope.learning.model_card import ModelCard
 from hsiscope.learning.model_file import Arrays, under, within
 from hsiscope.learning.novelty import LENIENT, STRICT, Novelty
@@ -180,7 +180,7 @@ def _squashed(planes: Values) -> Values:
 @one_thread()
 def _fit_background(kinds: Sequence[Values], rng: np.random.Generator) -> Arrays:
     """`kinds` are (component, sample): tissue, then each class of background."""
-    torch.manual_seed(int(rng.integers(2**31)))
+    reseed(torch.default_generator, rng)
     inputs = torch.from_numpy(_squashed(np.concatenate(kinds, axis=1)).T.copy())
     counts = torch.tensor([each.shape[1] for each in kinds])
     targets = torch.repeat_interleave(counts)

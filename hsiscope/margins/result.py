@@ -88,6 +88,11 @@ class Perimeter:
             if key
         }
 
+    def closest_by_hour(self, index: int, *, lower: bool = False) -> dict[object, float]:
+        """`closest_by` the hours of the piece that holds this point of the outline."""
+        is_same_piece = self.outline.piece == self.outline.piece[index]
+        return self.closest_by(self.hours * is_same_piece, lower=lower)
+
 
 @dataclass(frozen=True, eq=False)
 class Margins:

@@ -117,8 +117,7 @@ def _doubt_at_closest(margins: Margins) -> str:
     perimeter, closest, lower = margins.perimeter, margins.closest, margins.lower
     if not (perimeter and closest and lower) or closest.hour == lower.hour:
         return ""
-    is_same_piece = perimeter.outline.piece == perimeter.outline.piece[closest.index]
-    by_hour = perimeter.closest_by(perimeter.hours * is_same_piece, lower=True)
+    by_hour = perimeter.closest_by_hour(closest.index, lower=True)
     least_mm = by_hour.get(closest.hour, closest.distance_mm)
     if margins.scheme.category(least_mm) == margins.scheme.category(closest.distance_mm):
         return ""
@@ -130,8 +129,7 @@ def _elsewhere(margins: Margins) -> str:
     perimeter, closest = margins.perimeter, margins.closest
     if perimeter is None or closest is None or margins.category != 0:
         return ""
-    is_same_piece = perimeter.outline.piece == perimeter.outline.piece[closest.index]
-    by_hour = perimeter.closest_by(perimeter.hours * is_same_piece)
+    by_hour = perimeter.closest_by_hour(closest.index)
     hours = [
         str(hour)
         for hour in range(1, 13)

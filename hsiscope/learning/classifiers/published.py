@@ -44,11 +44,11 @@ class PublishedClassifier(Classifier[Paper]):
     def _train(self, task: Task) -> None: ...
 
     def fit(self, task: Task) -> None:
-        torch.manual_seed(task.seed)
         # The papers feed reflectance as it is. Counts in the thousands would not train.
         if self.recipe.standardise or self.card.input_kind != "reflectance":
             self._standardise(task.training, np.random.default_rng(task.seed))
-        self.network = self._new_network()
+        with hardware.seeded(task.seed):
+            self.network = self._new_network()
         hardware.place(self.network)
         self._train(task)
 
