@@ -23,14 +23,14 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - name: Install Qt's libraries, and choose the small build of torch
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update
           sudo apt-get install -y libegl1 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 \
             libxcb-shape0 libxkbcommon-x11-0
-          echo "PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu" >> "$GITHUB_ENV"
+          echo "UV_TORCH_BACKEND=cpu" >> "$GITHUB_ENV"
       - name: Build and check the application
         run: python installer/bootstrap.py bundle
       - name: Wrap it for Windows

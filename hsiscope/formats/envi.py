@@ -208,7 +208,7 @@ def _map_data(
             f"{described:,}. Check its samples, lines, bands and data type."
         )
     on_disk = map_array(data_path, dtype, [shape[axis] for axis in axes], offset)
-    return on_disk.transpose(np.argsort(axes)), data_path
+    return on_disk.transpose(np.argsort(axes).tolist()), data_path
 
 
 def _bad_bands(header: EnviHeader, bands: int) -> tuple[int, ...]:

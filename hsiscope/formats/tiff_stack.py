@@ -56,7 +56,7 @@ def is_single_picture(path: Path) -> bool:
 def read_tiff(path: Path, image: str | None = None) -> TiffStack:
     """The only stack in a file, or the one that `image` names."""
     with open_tiff(path) as tiff:
-        full = [each for each in tiff.series if not each.keyframe.is_reduced] or tiff.series
+        full = [each for each in tiff.series if not each.keyframe.is_reduced] or list(tiff.series)
         kinds = {(each.shape, each.dtype) for each in full}
         if len(full) > 1 and len(kinds) == 1 and full[0].ndim == 2 and not own_extras(tiff):
             return _stacked_pages(full, turn_of_tiff(tiff))

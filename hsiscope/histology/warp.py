@@ -51,7 +51,7 @@ class Warp:
     weights: Matrix
 
     def __call__(self, points: Points) -> Points:
-        return apply(self.affine, points) + self.basis(points) @ self.weights
+        return np.asarray(apply(self.affine, points) + self.basis(points) @ self.weights)
 
     def basis(self, points: Points) -> Matrix:
         across, down = self._bumps(points[:, 0], 0), self._bumps(points[:, 1], 1)
@@ -157,7 +157,7 @@ class WarpFitter:
         mixture of the cube's colours that predicts it best."""
         if blur not in self._patterns:
             own, other = _pattern(self._cube, blur), _pattern(self._slide, blur)
-            slopes = np.gradient(other, axis=(2, 1)) / np.float64(self._slide.cell_px)
+            slopes = np.stack(np.gradient(other, axis=(2, 1))) / np.float64(self._slide.cell_px)
             sampled = own[:, *self._samples.T].T
             self._patterns[blur] = sampled, np.concatenate([other, *slopes])
         own, other = self._patterns[blur]

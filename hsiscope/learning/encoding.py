@@ -45,6 +45,6 @@ class Encoder:
     def encode(self, values: Values) -> Values:
         """(band, ...) to (component, ...)."""
         flat = soft_log(values.reshape(len(values), math.prod(values.shape[1:])), self.knee)
-        planes = self.projection @ flat
+        planes: Values = self.projection @ flat
         planes -= self.centre[:, None]
         return planes.reshape(len(planes), *values.shape[1:])

@@ -97,9 +97,8 @@ def _kinds_in(samples: Values, encoder: Encoder, limits: Limits) -> list[tuple[V
         best = likelihoods.max(axis=0)
         is_kept = best >= np.quantile(best, limits.trimmed)
         members = [is_kept & (each == best) for each in likelihoods]
-    limit = limits.allowance * max(
-        np.quantile(distances.min(axis=0), limits.quantile), _LEAST_LIMIT
-    )
+    reach = float(np.quantile(distances.min(axis=0), limits.quantile))
+    limit = limits.allowance * max(reach, _LEAST_LIMIT)
     return [
         (centre, whitening / limit, _levels(each, encoder, limits.beyond))
         for each, centre, whitening in zip(fitted, centres, whitenings, strict=True)

@@ -160,7 +160,7 @@ def _fit_pools(card: ModelCard, encoder: Encoder, classes: Sequence[Values]) -> 
 def _draw(samples: Sequence[Sample], index: int, rng: np.random.Generator) -> Values:
     """Spectra of one class, about equally many from each scan that has it."""
     masks = [(each.targets == index) & each.scene.readable for each in samples]
-    most = max(_SAMPLES // 3 // max(sum(mask.any() for mask in masks), 1), 20)
+    most = max(_SAMPLES // 3 // max(sum(bool(mask.any()) for mask in masks), 1), 20)
     drawn = [draw_cells(s.scene.values, m, most, rng) for s, m in zip(samples, masks, strict=True)]
     return np.concatenate(drawn, axis=1)
 

@@ -121,7 +121,7 @@ def same_name(one: str, other: str) -> bool:
 
 
 def bearings_deg(centre: ArrayLike, points: ArrayLike) -> NDArray[np.float64]:
-    offsets = np.subtract(points, centre)
+    offsets = np.asarray(points, np.float64) - np.asarray(centre, np.float64)
     return np.asarray(np.degrees(np.arctan2(offsets[..., 1], -offsets[..., 0])) % 360)
 
 

@@ -51,4 +51,4 @@ def srgb_encode(linear: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def _lobe(height: float, centre_nm: float, below_nm: float, above_nm: float) -> NDArray[np.float64]:
     width_nm = np.where(centre_nm > _GRID_NM, below_nm, above_nm)
-    return height * np.exp(-0.5 * ((_GRID_NM - centre_nm) / width_nm) ** 2)
+    return np.asarray(height * np.exp(-0.5 * ((_GRID_NM - centre_nm) / width_nm) ** 2))

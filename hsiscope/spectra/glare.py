@@ -21,7 +21,7 @@ _FEWEST_CELLS = 5
 def glare_weights(wavelengths_nm: Sequence[float]) -> Values:
     """Weights over the bands for the image that `glare_mask` takes. All zero if none will do."""
     inside = np.array([_DARK_RANGE_NM[0] <= each <= _DARK_RANGE_NM[1] for each in wavelengths_nm])
-    return np.asarray(inside / max(inside.sum(), 1), np.float32)
+    return np.asarray(inside / max(int(inside.sum()), 1), np.float32)
 
 
 def glare_mask(blue_green: Values, cell_mm: float | None = None) -> NDArray[np.bool_]:

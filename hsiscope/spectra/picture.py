@@ -122,7 +122,7 @@ def _stretch(plane: Values, missing: NDArray[np.bool_], *, from_zero: bool) -> N
     sample = plane[::step, ::step][~missing[::step, ::step]]
     if not sample.size:
         return
-    low, high = np.percentile(sample, [0.5, 99.5])
+    low, high = np.percentile(sample, [0.5, 99.5]).tolist()
     if from_zero or not high > low:  # a flat frame is black if zero and otherwise white
         low = 0
     if high > low:

@@ -172,7 +172,8 @@ class Catalog:
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        with closing(sqlite3.connect(self._path, _LOCK_WAIT_S, isolation_level=None)) as database:
+        database = sqlite3.connect(self._path, timeout=_LOCK_WAIT_S, isolation_level=None)
+        with closing(database):
             database.row_factory = sqlite3.Row
             database.create_function("id_key", 1, id_key)
             yield database

@@ -63,7 +63,7 @@ class Canvas(QWidget):
     def on_screen(self, points: ArrayLike) -> Points:
         """(x, y) in the widget, of (row, col) in the picture."""
         centre, scale = self._view()
-        return np.asarray((np.subtract(points, centre) * scale)[..., ::-1] + self._middle)
+        return np.asarray(((np.asarray(points, np.float64) - centre) * scale)[..., ::-1] + self._middle)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         is_left = event.button() == Qt.MouseButton.LeftButton

@@ -56,7 +56,8 @@ class HalicekClassifier(PublishedClassifier[HalicekRecipe]):
     def probabilities(self, view: View) -> Values:
         side, classes = self.recipe.patch_cells, len(self.card.tissue_indices)
         wanted = (cell_sums(view.tissue, side) > 0) | self.plain
-        patches = [Patch(view, row * side, col * side, 0) for row, col in np.argwhere(wanted)]
+        corners = (np.argwhere(wanted) * side).tolist()
+        patches = [Patch(view, top, left, 0) for top, left in corners]
         grid = np.full((classes, *wanted.shape), 1 / classes, np.float32)
         grid[:, wanted] = self._classify(self.network if self.plain else self._quick, patches).T
         return np.array([expand_cells(plane, side, view.usable.shape) for plane in grid])
@@ -99,7 +100,7 @@ class HalicekClassifier(PublishedClassifier[HalicekRecipe]):
             kinds = pure_patches(each.sample.targets, indices, self._glare(each.view), side)
             patches += [
                 Patch(each.view, row * side, col * side, kinds[row, col])
-                for row, col in np.argwhere(kinds >= 0)
+                for row, col in np.argwhere(kinds >= 0).tolist()
             ]
         return patches
 

@@ -103,7 +103,7 @@ class VirtualPatients:
         if rng.random() < _ENLARGED:
             # It may be far larger than the pieces, and a seam in it is no sign of tumor.
             for _ in range(_ENLARGING_PIECES):
-                more = np.roll(donor(anchors.kind), rng.integers(side, size=2), (1, 2))
+                more = np.roll(donor(anchors.kind), rng.integers(side, size=2).tolist(), (1, 2))
                 is_free = ~crop[maps:].any(axis=0)
                 np.copyto(crop, more, where=is_free & (more[maps + 1 + anchors.kind] == 1))
         if rng.random() < _BLENDED:
@@ -171,7 +171,7 @@ def _crop(anchors: _Anchors, side: int, rng: np.random.Generator) -> Values:
 
 
 def _stencil(side: int, rng: np.random.Generator) -> Values:
-    top, left = rng.integers(_STENCIL_SIDE - side + 1, size=2)
+    top, left = rng.integers(_STENCIL_SIDE - side + 1, size=2).tolist()
     return turned(window(_pick(_stencils(), rng), top, left, side), int(rng.integers(8)))
 
 
