@@ -5,8 +5,9 @@ from __future__ import annotations
 import subprocess
 import sys
 
-from installer.environment import PYTHON, ROOT, VENV, install
+from installer.environment import PYTHON, VENV, install
 from installer.qt_libraries import install_line, missing_qt_libraries
+from installer.uv import ROOT
 
 # Each action's extra, and the module that it runs.
 ACTIONS = {
