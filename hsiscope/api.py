@@ -4,6 +4,9 @@ Where a cube is read, `lacking` supplies what its file does not say: `dark`, `wh
 `wavelengths`, `pixel_size_um`, `band_axis`, `is_reflectance` and `variable`.
 """
 
+# Some annotations name slow imports, and `inspect.signature` would fail to evaluate those.
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -39,7 +42,7 @@ __all__ = [
     "train",
 ]
 
-File = str | PathLike[str]
+type File = str | PathLike[str]
 
 
 def open_cube(path: File, **lacking: Any) -> Cube:
@@ -52,16 +55,14 @@ def colour_picture(cube: Cube) -> Picture:
     return pseudo_rgb(cube)[0]
 
 
-def open_study(folder: File) -> "Study":
+def open_study(folder: File) -> Study:
     """Open a study. Its `scans()` list each scan's `path`, `subject`, `labels` and `prediction`."""
     from hsiscope.study.study import Study
 
     return Study(Path(folder))
 
 
-def simulate(
-    folder: File, patients: int, *, seed: int = 0, protocol: File | None = None
-) -> "Study":
+def simulate(folder: File, patients: int, *, seed: int = 0, protocol: File | None = None) -> Study:
     """Make a study of labelled phantoms."""
     from hsiscope.workflows.scans.scan_job import SweepChoice
     from hsiscope.workflows.scans.simulating import simulate_study
@@ -81,7 +82,7 @@ def scan(
     model: File | None = None,
     normal: File | None = None,
     ask: Callable[[str], None] | None = None,
-) -> "ScanResult":
+) -> ScanResult:
     """Sweep a specimen into a study, on the simulator unless a rig file is given.
 
     `ask` shows the operator an instruction and returns when it is done. A rig with a manual
@@ -112,7 +113,7 @@ def train(
     classes: str | None = None,
     overwrite: bool = False,
     **lacking: Any,
-) -> "ModelCard":
+) -> ModelCard:
     """Train on a study or a CSV, write the model, and return what its file says of it."""
     from hsiscope.learning.recipes import recipe_named
     from hsiscope.workflows.models.datasets import Dataset
@@ -123,7 +124,7 @@ def train(
     return train_model(job, Path(out), overwrite=overwrite)
 
 
-def load_model(path: File) -> "Predictor":
+def load_model(path: File) -> Predictor:
     """A model file, or "demo", ready for `predict(cube)` and `normal_reference(cube)`."""
     from hsiscope.workflows.models.assessing import load_model
     from hsiscope.workflows.models.checked_predictor import CheckedPredictor

@@ -27,6 +27,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    """Make a warning as fatal in the workers and commands that tests start as in the tests."""
+    os.environ["PYTHONWARNINGS"] = ",".join(config.getini("filterwarnings"))
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Real files from other labs, which are kept beside the checkout and not in it."""

@@ -1,3 +1,4 @@
+import inspect
 import re
 from pathlib import Path
 
@@ -21,3 +22,9 @@ def test_the_manual_lists_exactly_the_public_functions():
     functions = {name for name in dir(hsiscope) if name.islower()}
     assert set(re.findall(r"^\| `(\w+)\(", PAGE, re.MULTILINE)) == functions
     assert all(callable(getattr(hsiscope, name)) for name in functions)
+
+
+def test_each_public_function_tells_its_parameters_to_editors_and_mocks():
+    for name, listed in re.findall(r"^\| `(\w+)\((.*?)\)`", PAGE, re.MULTILINE):
+        parameters = inspect.signature(getattr(hsiscope, name)).parameters
+        assert list(parameters) == re.findall(r"\w+", listed)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, override
 
 from pydantic import Field, field_validator
 
@@ -49,6 +49,7 @@ class Cornerstone(PortFilter[CornerstoneSettings]):
     Settings = CornerstoneSettings
     connect_timeout_s = 4 * _LONGEST_MOVE_S + 60
 
+    @override
     def _connect(self) -> None:
         self._end = "\r\n" if self._link.is_stream else "\n"
         self._unechoed: list[str] = []
@@ -78,6 +79,7 @@ class Cornerstone(PortFilter[CornerstoneSettings]):
     def _slow_reply(self, reply: str) -> Iterator[None]:
         yield from self._link.await_reply(reply, self._settings.move_timeout_s)
 
+    @override
     def _move(self, wavelength_nm: float, from_nm: float | None) -> Iterator[None]:
         yield from self._run(f"GOWAVE {wavelength_nm:.3f}")
         self._settle(self._settings.settling_ms)

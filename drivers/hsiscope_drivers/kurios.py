@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, override
 
 from pydantic import Field
 
@@ -10,7 +10,7 @@ from hsiscope.core.errors import DeviceError
 from hsiscope_drivers.port_device import PortFilter
 from hsiscope_drivers.transport import NUMBER, PortSettings
 
-Bandwidth = Literal["wide", "medium", "narrow"]
+type Bandwidth = Literal["wide", "medium", "narrow"]
 
 _BANDWIDTH_CODES: dict[Bandwidth, int] = {"wide": 2, "medium": 4, "narrow": 8}
 _READY = 2
@@ -37,6 +37,7 @@ class KuriosSettings(PortSettings):
 class Kurios(PortFilter[KuriosSettings]):
     Settings = KuriosSettings
 
+    @override
     def _connect(self) -> None:
         self._link.set_baud(115200)
         # Spoil any half-sent command, and read past old replies and the power-up prompt.
@@ -75,6 +76,7 @@ class Kurios(PortFilter[KuriosSettings]):
             raise DeviceError(f"The filter did not change to {bandwidth}. Switch it off and on.")
         return bandwidth
 
+    @override
     def _move(self, wavelength_nm: float, from_nm: float | None) -> Iterator[None]:
         whole_nm = round(wavelength_nm)  # Only whole numbers are known to be taken by every unit.
         self._ask(f"WL={whole_nm}")

@@ -1,5 +1,7 @@
 """A person with a lens cap or a light switch."""
 
+from typing import override
+
 from pydantic import Field
 
 from hsiscope.acquisition.devices import DriverSettings, RigContext, Shutter
@@ -29,6 +31,7 @@ class ManualShutter(Shutter):
         self._ask = context.ask
         self._is_open: bool | None = None
 
+    @override
     def set_open(self, is_open: bool) -> None:
         if is_open != self._is_open:
             self._is_open = None  # An operator who cancels may have done it anyway.
@@ -37,5 +40,6 @@ class ManualShutter(Shutter):
             )
             self._is_open = is_open
 
+    @override
     def close(self) -> None:
         self._is_open = None

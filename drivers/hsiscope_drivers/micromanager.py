@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, override
 
 import numpy as np
 from pydantic import Field
@@ -36,10 +36,12 @@ class MicroManagerCameraSettings(MicroManagerSettings):
 class MicroManagerCamera(MicroManagerDevice[MicroManagerCameraSettings], Camera):
     Settings = MicroManagerCameraSettings
 
-    def _default_label(self, core: "CMMCore") -> str:
+    @override
+    def _default_label(self, core: CMMCore) -> str:
         return core.getCameraDevice()
 
-    def _connect(self, core: "CMMCore") -> None:
+    @override
+    def _connect(self, core: CMMCore) -> None:
         core.setCameraDevice(self._label)
         self.simulated = core.getDeviceLibrary(self._label) in _SYNTHETIC_ADAPTERS
         self._default_gain = self._gain(core)
@@ -47,6 +49,7 @@ class MicroManagerCamera(MicroManagerDevice[MicroManagerCameraSettings], Camera)
         self.sensor_shape = (core.getImageHeight(), core.getImageWidth())
         self.configure(CameraMode())
 
+    @override
     def configure(self, mode: CameraMode) -> CameraMode:
         if mode.region is not None:  # DemoCamera, for one, takes a region that overhangs.
             self.require_on_sensor(mode.region, mode.binning)
@@ -64,6 +67,7 @@ class MicroManagerCamera(MicroManagerDevice[MicroManagerCameraSettings], Camera)
             self._frame_shape = (rows // mode.binning, cols // mode.binning)
             return CameraMode(mode.binning, Region(top, left, rows, cols), self._gain(core))
 
+    @override
     def expose(self, exposure_ms: float) -> float:
         self._is_exposed = False
         self.require_in_range(exposure_ms)
@@ -84,6 +88,7 @@ class MicroManagerCamera(MicroManagerDevice[MicroManagerCameraSettings], Camera)
         self._is_exposed = True
         return applied_ms
 
+    @override
     def read(self) -> Frame:
         if not self._is_exposed:  # The core would hand over the previous frame again.
             raise DeviceError("The camera has no new frame. Expose before reading.")
@@ -97,7 +102,7 @@ class MicroManagerCamera(MicroManagerDevice[MicroManagerCameraSettings], Camera)
             )
         return frame
 
-    def _set_binning(self, core: "CMMCore", binning: int) -> None:
+    def _set_binning(self, core: CMMCore, binning: int) -> None:
         """Also returns to the whole sensor."""
         offered = core.getAllowedPropertyValues(self._label, "Binning")
         spellings = (f"{binning}", f"{binning}x{binning}")
@@ -110,14 +115,14 @@ class MicroManagerCamera(MicroManagerDevice[MicroManagerCameraSettings], Camera)
             )
         core.clearROI()
 
-    def _gain(self, core: "CMMCore") -> float | None:
+    def _gain(self, core: CMMCore) -> float | None:
         """None if the adapter has no gain, or names its gains instead of numbering them."""
         if core.hasProperty(self._label, self._settings.gain_property):
             with suppress(ValueError):
                 return float(core.getProperty(self._label, self._settings.gain_property))
         return None
 
-    def _set_gain(self, core: "CMMCore", gain: float | None) -> None:
+    def _set_gain(self, core: CMMCore, gain: float | None) -> None:
         if gain is None or gain == self._gain(core):
             return
         if self._default_gain is None:
@@ -127,7 +132,7 @@ class MicroManagerCamera(MicroManagerDevice[MicroManagerCameraSettings], Camera)
             )
         core.setProperty(self._label, self._settings.gain_property, f"{gain:g}")
 
-    def _read_limits(self, core: "CMMCore") -> None:
+    def _read_limits(self, core: CMMCore) -> None:
         if core.getNumberOfComponents() != 1 or core.getBytesPerPixel() > 2:
             raise DeviceError(
                 "The camera gives colour or 32-bit frames. In properties, set its PixelType to "
@@ -154,12 +159,15 @@ class MicroManagerShutterSettings(MicroManagerSettings):
 class MicroManagerShutter(MicroManagerDevice[MicroManagerShutterSettings], Shutter):
     Settings = MicroManagerShutterSettings
 
-    def _default_label(self, core: "CMMCore") -> str:
+    @override
+    def _default_label(self, core: CMMCore) -> str:
         return core.getShutterDevice()
 
-    def _connect(self, core: "CMMCore") -> None:
+    @override
+    def _connect(self, core: CMMCore) -> None:
         self.set_open(False)
 
+    @override
     def set_open(self, is_open: bool) -> None:
         verb = "open" if is_open else "close"
         with self._doing(f"{verb} the shutter") as core:
@@ -169,6 +177,7 @@ class MicroManagerShutter(MicroManagerDevice[MicroManagerShutterSettings], Shutt
                 raise DeviceError(f"The shutter did not {verb}. Check its cable and interlock.")
         self._clock.sleep(self._settings.settling_ms / 1000)
 
+    @override
     def close(self) -> None:
         with suppress(DeviceError):
             self.set_open(False)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Self, override
 
 from pydantic import Field, model_validator
 
@@ -49,18 +49,15 @@ class MicroManagerSettings(DriverSettings):
         return self
 
 
-SettingsT = TypeVar("SettingsT", bound=MicroManagerSettings)
-
-
 @dataclass
 class _SharedCore:
     """Hardware can be opened only once, so it stays loaded until its last user closes."""
 
-    core: "CMMCore | None" = None
+    core: CMMCore | None = None
     users: int = 0
     lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def join(self, settings: MicroManagerSettings) -> "CMMCore":
+    def join(self, settings: MicroManagerSettings) -> CMMCore:
         with self._locked():
             if self.core is None:
                 self.core = _load(settings)
@@ -84,7 +81,7 @@ class _SharedCore:
             self.lock.release()
 
 
-class MicroManagerDevice(Device, Generic[SettingsT]):
+class MicroManagerDevice[SettingsT: MicroManagerSettings](Device):
     connect_timeout_s = _LOAD_TIMEOUT_S + 30
     timeout_s = 15.0  # Above the core's own 5 s wait for a busy device.
 
@@ -112,17 +109,18 @@ class MicroManagerDevice(Device, Generic[SettingsT]):
             raise
 
     @abstractmethod
-    def _default_label(self, core: "CMMCore") -> str: ...
+    def _default_label(self, core: CMMCore) -> str: ...
 
     @abstractmethod
-    def _connect(self, core: "CMMCore") -> None: ...
+    def _connect(self, core: CMMCore) -> None: ...
 
+    @override
     def close(self) -> None:
         if self._core is not None:
             self._core = None
             self._shared.leave()
 
-    def _describe(self, core: "CMMCore") -> str:
+    def _describe(self, core: CMMCore) -> str:
         names = [core.getDeviceLibrary(self._label), core.getDeviceName(self._label)]
         for name in _NAMING_PROPERTIES:
             if core.hasProperty(self._label, name):
@@ -132,7 +130,7 @@ class MicroManagerDevice(Device, Generic[SettingsT]):
     @contextmanager
     def _doing(
         self, task: str, advice: str = "Check the cable and the power, and reconnect."
-    ) -> Iterator["CMMCore"]:
+    ) -> Iterator[CMMCore]:
         if self._core is None:
             raise DeviceError("The device has been closed. Connect it again.")
         with _reporting(task, advice):
@@ -149,7 +147,7 @@ def _reporting(task: str, advice: str) -> Iterator[None]:
         raise DeviceError(f"Micro-Manager could not {task} ({error}). {advice}") from error
 
 
-def _load(settings: MicroManagerSettings) -> "CMMCore":
+def _load(settings: MicroManagerSettings) -> CMMCore:
     try:
         import pymmcore
     except ImportError as error:
@@ -178,7 +176,7 @@ def _load(settings: MicroManagerSettings) -> "CMMCore":
     return core
 
 
-def _load_device(core: "CMMCore", adapter: str, name: str, properties: dict[str, str]) -> None:
+def _load_device(core: CMMCore, adapter: str, name: str, properties: dict[str, str]) -> None:
     core.loadDevice(name, adapter, name)
     for key, value in properties.items():
         if core.hasProperty(name, key) and core.isPropertyPreInit(name, key):
@@ -186,7 +184,7 @@ def _load_device(core: "CMMCore", adapter: str, name: str, properties: dict[str,
     core.initializeDevice(name)
 
 
-def _unload(core: "CMMCore") -> None:
+def _unload(core: CMMCore) -> None:
     with suppress(Exception):  # An unplugged device may fail even to shut down.
         core.unloadAllDevices()
 

@@ -3,18 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Generic, TypeVar
+from typing import override
 
 from hsiscope.acquisition.devices import Device, Filter, RigContext, Shutter
 from hsiscope.core.errors import DeviceError
 from hsiscope_drivers.transport import Link, PortSettings
 
-SettingsT = TypeVar("SettingsT", bound=PortSettings)
-
 _POLL_S = 0.005
 
 
-class PortDevice(Device, Generic[SettingsT]):
+class PortDevice[SettingsT: PortSettings](Device):
     connect_timeout_s = 120.0
 
     def __init__(self, settings: SettingsT, context: RigContext) -> None:
@@ -33,6 +31,7 @@ class PortDevice(Device, Generic[SettingsT]):
     def _connect(self) -> None:
         """Bring the device to a known state from any other, and learn what it is."""
 
+    @override
     def close(self) -> None:
         self._link.close()
 
@@ -49,14 +48,15 @@ class PortDevice(Device, Generic[SettingsT]):
             self._clock.sleep(poll_s)
 
 
-class PortShutter(PortDevice[SettingsT], Shutter):
+class PortShutter[SettingsT: PortSettings](PortDevice[SettingsT], Shutter):
+    @override
     def close(self) -> None:
         with suppress(DeviceError):
             self.set_open(False)
         super().close()
 
 
-class PortFilter(PortDevice[SettingsT], Filter):
+class PortFilter[SettingsT: PortSettings](PortDevice[SettingsT], Filter):
     """A filter whose move is written as a generator, so that no call blocks on slow hardware."""
 
     def __init__(self, settings: SettingsT, context: RigContext) -> None:
@@ -70,12 +70,14 @@ class PortFilter(PortDevice[SettingsT], Filter):
     def _move(self, wavelength_nm: float, from_nm: float | None) -> Iterator[None]:
         """Command a move, yielding while the device is busy. Calls `_settle` and `_confirm`."""
 
+    @override
     def tune(self, wavelength_nm: float) -> None:
         self.require_in_range(wavelength_nm)
         # A move that is still owed a reply finishes first, or the replies would be confused.
         self._queued_nm = wavelength_nm
         self.settling_left_s()
 
+    @override
     def settling_left_s(self) -> float:
         try:
             while True:
@@ -89,6 +91,7 @@ class PortFilter(PortDevice[SettingsT], Filter):
             self._queued_nm = self._reported_nm = None
             raise
 
+    @override
     def wavelength_nm(self) -> float:
         if self._reported_nm is None:
             raise DeviceError("The filter has not confirmed a wavelength. Tune it first.")

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, override
 
 from pydantic import Field
 
@@ -24,6 +24,7 @@ class SC10Settings(PortSettings):
 class SC10(PortShutter[SC10Settings]):
     Settings = SC10Settings
 
+    @override
     def _connect(self) -> None:
         self._link.set_baud(self._settings.baud)
         # Spoils any half-sent command, and is the first after opening, which often fails.
@@ -36,6 +37,7 @@ class SC10(PortShutter[SC10Settings]):
         self._repeatable("mode=1", "")  # Only in manual mode does enabled mean open.
         self.set_open(False)
 
+    @override
     def set_open(self, is_open: bool) -> None:
         # The controller has only a toggle, and loses replies. A toggle with no reply may or may
         # not have happened, so each one follows a fresh reading of the state.

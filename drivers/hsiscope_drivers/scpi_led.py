@@ -1,5 +1,7 @@
 """A SCPI LED driver, such as the Thorlabs DC2200, used as a shutter: on is open."""
 
+from typing import override
+
 from pydantic import Field
 
 from hsiscope.core.errors import DeviceError
@@ -22,6 +24,7 @@ class ScpiLedSettings(PortSettings):
 class ScpiLed(PortShutter[ScpiLedSettings]):
     Settings = ScpiLedSettings
 
+    @override
     def _connect(self) -> None:
         if self._link.is_stream:
             self._link.send("#\n")  # Spoils any half-sent command.
@@ -34,6 +37,7 @@ class ScpiLed(PortShutter[ScpiLedSettings]):
             # References taken at one brightness are no good at another.
             self.identity += f", {percent:g} %"
 
+    @override
     def set_open(self, is_open: bool) -> None:
         state = "ON" if is_open else "OFF"
         self._set(f"OUTPUT1:STATE {state}")

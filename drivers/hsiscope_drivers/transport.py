@@ -14,6 +14,7 @@ from hsiscope_drivers.wires import Wire, open_wire
 
 NUMBER = r"[-+]?\d+(?:\.\d*)?"
 REPLY_TIMEOUT_S = 1.5
+# This is not a `type` alias, from which pydantic would drop the description.
 ReplyTimeout = Annotated[float, Field(ge=0.1, le=5, description="How long to wait for each reply.")]
 
 # Longer than the 16 ms for which an FTDI adapter holds bytes back.

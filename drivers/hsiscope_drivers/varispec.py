@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Literal
+from typing import Literal, override
 
 from pydantic import Field
 
@@ -58,6 +58,7 @@ class VariSpec(PortFilter[VariSpecSettings]):
     Settings = VariSpecSettings
     connect_timeout_s = 2 * _PREPARE_TIMEOUT_S + 90
 
+    @override
     def _connect(self) -> None:
         self._end = "\r" if self._settings.terminator == "CR" else "\n"
         self._find_baud()
@@ -105,6 +106,7 @@ class VariSpec(PortFilter[VariSpecSettings]):
         if not self._status() & done_bit:
             raise DeviceError(f"The filter could not {task}. Check the cable to its optics module.")
 
+    @override
     def _move(self, wavelength_nm: float, from_nm: float | None) -> Iterator[None]:
         # The rated response runs from the end of processing, which takes up to 300 ms on RS-232
         # units. Commands run in order, so the answer to a query sent behind this one marks it.

@@ -10,7 +10,7 @@ from hsiscope.acquisition.runner import SweepRunner
 from hsiscope.core.wavelengths import format_wavelengths
 
 #: Each condition's name and value, as they are stored and as they are shown.
-Conditions = dict[str, str]
+type Conditions = dict[str, str]
 
 
 def conditions_of(runner: SweepRunner) -> Conditions:

@@ -10,7 +10,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, override
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from pydantic import BaseModel, ConfigDict
 from hsiscope.core.errors import DeviceError
 from hsiscope.core.labels import LabelImage
 
-Frame = NDArray[np.uint16]
+type Frame = NDArray[np.uint16]
 
 
 class Clock:
@@ -38,9 +38,11 @@ class VirtualClock(Clock):
     def __init__(self) -> None:
         self._now_s = 0.0
 
+    @override
     def now_s(self) -> float:
         return self._now_s
 
+    @override
     def sleep(self, duration_s: float) -> None:
         if duration_s > 0:
             # The floor keeps a remainder lost to rounding from being slept on for ever.
@@ -194,9 +196,9 @@ class Shutter(Device):
         """Return once the light has really changed. Safe to repeat."""
 
 
-Target = Literal["white", "chart", "ruler", "empty"]
-Piece = Literal["tumor", "normal", "margin", "resection"]
-Site = Literal["oral", "thyroid"]
+type Target = Literal["white", "chart", "ruler", "empty"]
+type Piece = Literal["tumor", "normal", "margin", "resection"]
+type Site = Literal["oral", "thyroid"]
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from hsiscope.formats.toml_settings import read_settings, write_settings
 
 FORMAT_VERSION = 1
 
-Positive = Annotated[float, Field(gt=0)]
-FrameCount = Annotated[int, Field(ge=1, le=64)]
+type Positive = Annotated[float, Field(gt=0)]
+type FrameCount = Annotated[int, Field(ge=1, le=64)]
 
 
 class Protocol(BaseModel):

@@ -5,17 +5,15 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 from hsiscope.core.errors import Cancelled, StudyError
-
-T = TypeVar("T")
 
 _STALL_LIMIT_S = 60.0
 _POLL_S = 0.02
 
 
-class Relay(Generic[T]):
+class Relay[T]:
     """Passes items to `consume` on one thread. Its first fault is raised in the sender.
 
     Leaving the `with` block waits for every item that was sent, even after a fault in the sender.

@@ -14,7 +14,7 @@ from hsiscope.formats.toml_settings import read_settings, validated, write_setti
 
 FORMAT_VERSION = 1
 
-Kind = Literal["filter", "camera", "shutter"]
+type Kind = Literal["filter", "camera", "shutter"]
 KINDS: tuple[Kind, ...] = ("filter", "camera", "shutter")
 
 _WAYS_TO_EXTEND = {

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from hsiscope.acquisition.relay import Relay
 from hsiscope.acquisition.rig import Rig, frame_shape
 from hsiscope.acquisition.watchdog import Watched
 from hsiscope.core.errors import Cancelled, DeviceError, HsiscopeError, InputError
-
-T = TypeVar("T")
 
 _BACKLOG_BANDS = 8
 _CANCEL_POLL_S = 0.05
@@ -198,7 +195,7 @@ class SweepRunner:
     def _tune(self, wavelength_nm: float) -> None:
         self._ask(self.rig.head_for(wavelength_nm), lambda device: device.tune(wavelength_nm))
 
-    def _ask(self, head: Watched[Filter], action: Callable[[Filter], T]) -> T:
+    def _ask[T](self, head: Watched[Filter], action: Callable[[Filter], T]) -> T:
         """Cancel does not wait for a filter, as it must for the shutter and for a frame."""
         return head.call(action, cancel=self._cancel)
 

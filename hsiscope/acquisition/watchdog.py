@@ -5,20 +5,18 @@ import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import Any, Generic, TypeVar
+from contextlib import suppress
+from typing import Any
 
 from hsiscope.acquisition.devices import Device
 from hsiscope.core.errors import Cancelled, DeviceError, HsiscopeError
 from hsiscope.core.signals import short_waits_s
 
-D = TypeVar("D", bound=Device)
-T = TypeVar("T")
-
 _ABANDONED_GRACE_S = 1.5
 _log = logging.getLogger(__name__)
 
 
-class Watched(Generic[D]):
+class Watched[D: Device]:
     """A connected device whose every call has a deadline and whose every fault bears its name."""
 
     #: For reading attributes only. Methods go through `call`.
@@ -29,8 +27,7 @@ class Watched(Generic[D]):
         self._is_hung = False
         #: A call that its caller stopped waiting for, and that may still be under way.
         self._abandoned: Future[Any] | None = None
-        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
-        self._jobs = queue.SimpleQueue()
+        self._jobs = queue.Queue[tuple[Callable[[], Any], Future[Any]]]()
         # Not an executor, whose threads are joined at exit: this one may never return.
         self._thread = threading.Thread(target=self._serve, name=name, daemon=True)
         self._thread.start()
@@ -40,7 +37,7 @@ class Watched(Generic[D]):
             self._release(connect_timeout_s)
             raise
 
-    def call(
+    def call[T](
         self, action: Callable[[D], T], extra_s: float = 0.0, cancel: threading.Event | None = None
     ) -> T:
         """Run `action` on the device, allowing `extra_s` beyond its own `timeout_s`.
@@ -54,7 +51,7 @@ class Watched(Generic[D]):
         self._release(self.device.timeout_s)
 
     def _release(self, timeout_s: float) -> None:
-        self._jobs.put(None)
+        self._jobs.shutdown()
         if self._is_free():
             self._thread.join(timeout_s)
 
@@ -64,7 +61,7 @@ class Watched(Generic[D]):
             return False
         return self._abandoned is None or bool(wait([self._abandoned], _ABANDONED_GRACE_S).done)
 
-    def _run(
+    def _run[T](
         self, job: Callable[[], T], timeout_s: float, cancel: threading.Event | None = None
     ) -> T:
         if not self._is_free():
@@ -77,9 +74,11 @@ class Watched(Generic[D]):
                     break
                 if cancel and cancel.is_set():
                     raise Cancelled
-        except (KeyboardInterrupt, Cancelled):
+        except KeyboardInterrupt, Cancelled:
             self._abandoned = outcome
             raise
+        except queue.ShutDown:
+            raise DeviceError(f"{self.name}: it is disconnected. Reconnect the rig.") from None
         if not outcome.done():
             self._is_hung = True
             raise DeviceError(
@@ -95,12 +94,13 @@ class Watched(Generic[D]):
             raise DeviceError(f"{self.name}: {detail}") from error
 
     def _serve(self) -> None:
-        while item := self._jobs.get():
-            job, outcome = item
-            try:
-                outcome.set_result(job())
-            except Exception as error:
-                outcome.set_exception(error)
+        with suppress(queue.ShutDown):
+            while True:
+                job, outcome = self._jobs.get()
+                try:
+                    outcome.set_result(job())
+                except Exception as error:
+                    outcome.set_exception(error)
         try:
             if hasattr(self, "device"):
                 self.device.close()

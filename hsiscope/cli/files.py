@@ -21,7 +21,7 @@ CubeFile = Annotated[Path, typer.Argument(metavar="CUBE", help="The cube's file 
 @app.command(rich_help_panel="Files")
 @reads_cubes
 def info(
-    options: "OpenOptions",
+    options: OpenOptions,
     cube: CubeFile,
     pixel: Annotated[
         tuple[int, int] | None,
@@ -78,7 +78,7 @@ def info(
 @app.command(rich_help_panel="Files")
 @reads_cubes
 def export(
-    options: "OpenOptions",
+    options: OpenOptions,
     cube: Annotated[Path, typer.Argument(metavar="CUBE", help="A cube, or a whole study.")],
     out: Annotated[
         Path,
@@ -134,7 +134,7 @@ def export(
     report(as_json, values, f"Wrote {out} ({', '.join(held)}).")
 
 
-def advice_on(opened: "OpenedCube") -> list[str]:
+def advice_on(opened: OpenedCube) -> list[str]:
     """What was assumed in opening a cube, and the options that supply what it lacks."""
     from hsiscope.formats.readers import likely_references
 

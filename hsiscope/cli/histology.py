@@ -22,7 +22,7 @@ _CHECK_SQUARES = 12
 @app.command(rich_help_panel="Review")
 @reads_cubes
 def register(
-    options: "OpenOptions",
+    options: OpenOptions,
     cube: Annotated[Path, Argument(metavar="CUBE", help="The cube's file.")],
     slide: Annotated[Path, Argument(metavar="SLIDE", help="SVS, TIFF, PNG or JPEG.")],
     outlines: Annotated[Path, Argument(metavar="OUTLINES", help="ImageScope XML or GeoJSON.")],

@@ -25,7 +25,7 @@ _POLL_S = 0.5
 @app.command("import", rich_help_panel="Studies")
 @reads_cubes
 def import_cubes(
-    options: "OpenOptions",
+    options: OpenOptions,
     cubes: Annotated[list[Path], typer.Argument(metavar="CUBE...", help="Files or folders.")],
     study: StudyFolder,
     patient: Annotated[str, typer.Option(metavar="ID", help="Whose tissue they show.")],
@@ -76,7 +76,7 @@ def import_cubes(
 @app.command(rich_help_panel="Studies")
 @reads_cubes
 def watch(
-    options: "OpenOptions",
+    options: OpenOptions,
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where cubes are saved.")],
     study: StudyFolder,
     patient: Annotated[
@@ -114,7 +114,7 @@ def watch(
     report(as_json, {"cubes": outcomes}, f"{imported} of {len(outcomes)} cubes are in the study.")
 
 
-def _deal_with(arrival: "Arrival", study: "Study", predictor: "Predictor | None") -> dict[str, Any]:
+def _deal_with(arrival: Arrival, study: Study, predictor: Predictor | None) -> dict[str, Any]:
     from hsiscope.workflows.files.watching import assess_imported, outcome_of
 
     scan, problem, margins = arrival.scan, arrival.problem, None

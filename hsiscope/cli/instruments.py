@@ -159,7 +159,7 @@ def doctor(
         raise typer.Exit(1)
 
 
-def _device(kind: "Kind", text: str) -> "DeviceChoice":
+def _device(kind: Kind, text: str) -> DeviceChoice:
     from hsiscope.workflows.scans.rig_checks import choice_from_text
 
     driver, *settings = (part.strip() for part in text.split(","))

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from hsiscope.workflows.files.viewing import Shown
 
 app = typer.Typer()
-labels_app = typer.Typer(help="Import, export and restore a scan's labels.", no_args_is_help=True)
+labels_app = typer.Typer(
+    description="Import, export and restore a scan's labels.", no_args_is_help=True
+)
 app.add_typer(labels_app, name="labels", rich_help_panel="Review")
 
 Mapped = Annotated[
@@ -133,7 +135,7 @@ def restore(
     _report_saved(study, entry.id, as_json)
 
 
-def study_to_label(shown: "Shown", overwrite: bool) -> "tuple[Study, str]":
+def study_to_label(shown: Shown, overwrite: bool) -> tuple[Study, str]:
     from hsiscope.workflows.review.labelling import study_of
 
     study, entry = study_of(shown)
@@ -145,7 +147,7 @@ def study_to_label(shown: "Shown", overwrite: bool) -> "tuple[Study, str]":
     return study, entry.id
 
 
-def _report_saved(study: "Study", scan_id: str, as_json: bool) -> None:
+def _report_saved(study: Study, scan_id: str, as_json: bool) -> None:
     revisions = study.label_revisions(scan_id)
     values = {"labels": revisions[-1].path, "revision": len(revisions)}
     report(as_json, values, f"Saved as revision {len(revisions)}.")

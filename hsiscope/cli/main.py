@@ -27,8 +27,8 @@ from hsiscope.core.signals import ENDING_SIGNALS
 from hsiscope.core.threads import keep_blas_single_threaded
 
 app = typer.Typer(
-    help="Hyperspectral imaging of surgical specimens.\n\nWith no command, or with only a cube "
-    f"or a study, it opens the window.\n\n{RESEARCH_USE}",
+    description="Hyperspectral imaging of surgical specimens.\n\nWith no command, or with only a "
+    f"cube or a study, it opens the window.\n\n{RESEARCH_USE}",
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -33,7 +33,7 @@ Threshold = Annotated[
 ]
 
 
-def _adjusted(case: "Case", scheme: str | None, threshold: float | None) -> "Case":
+def _adjusted(case: Case, scheme: str | None, threshold: float | None) -> Case:
     from hsiscope.margins.scheme import resolve_scheme
     from hsiscope.workflows.margins.cases import measure
 
@@ -47,7 +47,7 @@ def _adjusted(case: "Case", scheme: str | None, threshold: float | None) -> "Cas
     return measure(case.source, notes, threshold, case)
 
 
-def margin_lines(case: "Case") -> list[str]:
+def margin_lines(case: Case) -> list[str]:
     from hsiscope.margins.wording import explanation, headline
 
     margins, details = case.margins, case.notes.details

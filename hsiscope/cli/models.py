@@ -27,7 +27,7 @@ app = typer.Typer()
 @app.command(rich_help_panel="Models")
 @reads_cubes
 def train(
-    options: "OpenOptions",
+    options: OpenOptions,
     data: Data,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The .safetensors file to write.")],
     recipe: RecipeName = "default",
@@ -85,7 +85,7 @@ def _as_typed(value: object) -> str:
 @app.command(rich_help_panel="Models")
 @reads_cubes
 def predict(
-    options: "OpenOptions",
+    options: OpenOptions,
     cubes: Annotated[list[Path], typer.Argument(metavar="CUBE...", help="The cubes to assess.")],
     model: Annotated[
         Path, typer.Option("--model", metavar="MODEL", help="A model file, or 'demo'.")

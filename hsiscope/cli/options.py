@@ -1,7 +1,11 @@
-"""Options that several commands share."""
+"""Options that several commands share.
+
+Typer cannot see through a `type` alias, so the aliases in this package are plain assignments.
+"""
 
 import functools
 import inspect
+from annotationlib import Format
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -28,13 +32,13 @@ ProtocolFile = Annotated[
 ]
 
 
-def given_classes(text: str | None) -> "Classes | None":
+def given_classes(text: str | None) -> Classes | None:
     from hsiscope.core.labels import parse_classes
 
     return parse_classes(text) if text else None
 
 
-def given_labels(path: Path | None, classes: str | None) -> "LabelImage | None":
+def given_labels(path: Path | None, classes: str | None) -> LabelImage | None:
     from hsiscope.formats.label_image import read_labels
 
     return read_labels(path, given_classes(classes)) if path else None
@@ -72,7 +76,9 @@ def _cube_options(
 def reads_cubes(command: Callable[..., None]) -> Callable[..., None]:
     """Put the cube options in the place of a command's `options: OpenOptions` parameter."""
     added = inspect.signature(_cube_options).parameters
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+    # Commands import `OpenOptions` only for type checking, so its name may not resolve.
+    signature = inspect.signature(command, annotation_format=Format.FORWARDREF)
+    own = [each for each in signature.parameters.values() if each.name != "options"]
 
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:

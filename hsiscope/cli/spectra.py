@@ -20,7 +20,7 @@ app = typer.Typer()
 @app.command(rich_help_panel="Review")
 @reads_cubes
 def spectra(
-    options: "OpenOptions",
+    options: OpenOptions,
     data: Annotated[Path, Argument(metavar="CUBE_OR_STUDY", help="A cube's file, or a study.")],
     out: Annotated[Path, Argument(metavar="OUT", help="NAME.csv, NAME.png or NAME.svg.")],
     view: Literal["reflectance", "absorbance", "normalised", "derivative"] = "reflectance",
@@ -73,7 +73,7 @@ def spectra(
 @app.command("map", rich_help_panel="Review")
 @reads_cubes
 def draw_map(
-    options: "OpenOptions",
+    options: OpenOptions,
     cube: Annotated[Path, Argument(metavar="CUBE", help="The cube's file.")],
     kind: Annotated[
         Literal["glare", "snr", "pca", "angle", "haemoglobin", "oxygenation"], Argument()

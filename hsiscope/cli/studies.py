@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from hsiscope.study.entries import ScanEntry
 
 app = typer.Typer()
-corrections = typer.Typer(help="List a study's scans and history; move, trash and restore scans.")
+corrections = typer.Typer(
+    description="List a study's scans and history; move, trash and restore scans."
+)
 app.add_typer(corrections, name="study", rich_help_panel="Studies")
 
 StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
@@ -120,7 +122,7 @@ def _set_trashed(path: Path, is_trashed: bool, as_json: bool) -> None:
     report(as_json, _facts(study.scan(entry.id)), text)
 
 
-def _facts(scan: "ScanEntry") -> dict[str, Any]:
+def _facts(scan: ScanEntry) -> dict[str, Any]:
     return {
         "scan": scan.path,
         **asdict(scan.subject),

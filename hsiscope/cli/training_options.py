@@ -36,7 +36,7 @@ ClusterAddress = Annotated[
 
 def job_for(
     data: Path,
-    options: "OpenOptions",
+    options: OpenOptions,
     classes: str | None,
     use: str | None,
     recipe: str,
@@ -45,7 +45,7 @@ def job_for(
     minutes: float | None,
     seed: int,
     site: str | None = None,
-) -> "Job":
+) -> Job:
     from hsiscope.learning.recipes import parse_changes, recipe_named
     from hsiscope.workflows.models.datasets import Dataset
     from hsiscope.workflows.models.training import Job

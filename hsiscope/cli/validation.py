@@ -29,7 +29,7 @@ app = typer.Typer()
 @app.command(rich_help_panel="Models")
 @reads_cubes
 def crossval(
-    options: "OpenOptions",
+    options: OpenOptions,
     data: Data,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the table and report go.")],
     recipe: RecipeName = "default",
@@ -109,7 +109,7 @@ def score(
     report(as_json, values | {"classes": by_class, **about}, "\n".join(lines))
 
 
-def _crossval_values(outcome: "Outcome") -> dict[str, Any]:
+def _crossval_values(outcome: Outcome) -> dict[str, Any]:
     findings = outcome.findings
     methods = {
         method: {

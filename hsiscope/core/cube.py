@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, override
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from hsiscope.core.errors import InputError, Unstated
 from hsiscope.core.wavelengths import MAX_BANDS, Wavelengths
 
-Values = NDArray[np.float32]
-ValueKind = Literal["reflectance", "stored"]
+type Values = NDArray[np.float32]
+type ValueKind = Literal["reflectance", "stored"]
 
 ALL = slice(None)
 
@@ -100,6 +100,7 @@ class StoredCube(Cube):
         object.__setattr__(self, "shape", self.stored.shape)
         object.__setattr__(self, "is_planar", not np.abs(self.stored.strides).argmax())
 
+    @override
     def read(self, bands: slice = ALL, rows: slice = ALL, cols: slice = ALL) -> Values:
         stored = self.stored[bands, rows, cols]
         with np.errstate(over="ignore", invalid="ignore"):

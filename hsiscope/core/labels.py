@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from hsiscope.core.errors import InputError
 
-Role = Literal["background", "benign", "malignant", "other"]
-Colour = tuple[int, int, int]
+type Role = Literal["background", "benign", "malignant", "other"]
+type Colour = tuple[int, int, int]
 
 UNLABELLED = 0
 MAX_CODE = 255
@@ -40,13 +40,13 @@ class LabelClass:
     colour: Colour
 
     @classmethod
-    def named(cls, code: int, name: str, role: Role | None = None) -> "LabelClass":
+    def named(cls, code: int, name: str, role: Role | None = None) -> LabelClass:
         """Make a class whose colour, and role unless given, follow from its name."""
         role = role or _role_of(name)
         return cls(code, name, role, _colour_of(code, role))
 
 
-Classes = tuple[LabelClass, ...]
+type Classes = tuple[LabelClass, ...]
 
 # Yellow against blue stays distinct on pink tissue and under red-green colour blindness.
 STANDARD_CLASSES: Classes = (

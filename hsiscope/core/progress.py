@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 #: Called with what is being done and the fraction of it finished. It may raise `Cancelled`.
-Progress = Callable[[str, float], None]
+type Progress = Callable[[str, float], None]
 
 
 def silent(step: str, fraction: float) -> None:

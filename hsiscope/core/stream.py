@@ -22,7 +22,7 @@ from hsiscope.core.threads import single_threaded_blas
 _STRIP_VALUES = 500_000
 _MAX_THREADS = 4
 
-Index = NDArray[np.intp]
+type Index = NDArray[np.intp]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ def feed_cube(
 ) -> None:
     """Pass the whole cube."""
     strips = _strips(cube, cube.shape[0], sinks)
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
+    pool = ThreadPoolExecutor(min(os.process_cpu_count() or 1, _MAX_THREADS))
     try:
         with single_threaded_blas():
             fed = pool.map(lambda rows: _feed(cube, ALL, rows, sinks), strips)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hsiscope.core.errors import InputError
 
-Wavelengths = tuple[float, ...]
+type Wavelengths = tuple[float, ...]
 
 MAX_BANDS = 10_000
 PLAUSIBLE_NM = (100.0, 20_000.0)

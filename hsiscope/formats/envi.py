@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from hsiscope.core.cube import Cube, CubeInfo, StoredCube
 from hsiscope.core.errors import InputError, Unstated
 from hsiscope.core.labels import Classes, LabelClass, LabelImage, Role
 from hsiscope.core.progress import Progress
+from hsiscope.core.typehints import choices_of
 from hsiscope.core.wavelengths import Wavelengths, checked_wavelengths
 from hsiscope.formats.envi_header import EnviHeader, header_text
 from hsiscope.formats.files import beside, map_array, reading, require_new, require_version, writing
@@ -80,7 +81,7 @@ def read_envi_classes(header_path: Path) -> Classes | None:
         for code, name in sorted(header.class_names().items()):
             if code and not roles:
                 classes.append(LabelClass.named(code, name))
-            elif code and roles[code] in get_args(Role):
+            elif code and roles[code] in choices_of(Role):
                 red, green, blue = lookup[3 * code : 3 * code + 3]
                 classes.append(LabelClass(code, name, roles[code], (red, green, blue)))
         return tuple(classes) or None

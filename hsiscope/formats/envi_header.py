@@ -30,7 +30,7 @@ class EnviHeader:
             self._fields[_plain(key)] = value.strip().strip("{}").strip()
 
     @classmethod
-    def read(cls, path: Path) -> "EnviHeader":
+    def read(cls, path: Path) -> EnviHeader:
         return cls(read_text(path))
 
     def text(self, key: str) -> str:

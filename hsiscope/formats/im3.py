@@ -34,9 +34,9 @@ class _Record:
     #: Where its payload lies in the file.
     start: int
     end: int
-    children: list["_Record"]
+    children: list[_Record]
 
-    def find(self, name: str) -> Iterator["_Record"]:
+    def find(self, name: str) -> Iterator[_Record]:
         """The outermost records of this name below it. A library describes dyes, not the cube."""
         for child in self.children:
             if child.name == name:

@@ -28,7 +28,7 @@ from hsiscope.formats.source import (
 )
 
 #: Each numeric array by name, with a struct's fields as `name.field`. Those of v7.3 are unread.
-Variables = dict[str, Any]
+type Variables = dict[str, Any]
 
 _V73 = b"MATLAB 7.3"
 _OWN = "hsiscope"

@@ -17,7 +17,7 @@ from hsiscope.formats.files import array_to_decode_into, map_array
 
 MAX_STRUCT_DEPTH = 4
 
-Bytes = NDArray[np.uint8]
+type Bytes = NDArray[np.uint8]
 
 _HEADER_BYTES = 128
 _MATRIX, _COMPRESSED, _UTF8 = 14, 15, 16

@@ -25,11 +25,11 @@ _TURNS = {
 }
 
 
-def turn_of_tiff(tiff: "TiffFile") -> str | None:
+def turn_of_tiff(tiff: TiffFile) -> str | None:
     return _TURNS.get(tiff.pages.first.tags.valueof(_ORIENTATION))
 
 
-def turn_of_picture(image: "Image") -> str | None:
+def turn_of_picture(image: Image) -> str | None:
     return _TURNS.get(image.getexif().get(_ORIENTATION, 1))
 
 

@@ -85,7 +85,7 @@ class ScanWriter:
             with self._disk_faults():
                 os.fsync(self._file.fileno())
 
-    def __enter__(self) -> "ScanWriter":
+    def __enter__(self) -> ScanWriter:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:

@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import tomlkit
 from pydantic import BaseModel, ValidationError
@@ -14,10 +14,8 @@ from tomlkit.items import Table
 from hsiscope.core.errors import InputError
 from hsiscope.formats.files import read_text, reading, require_version, write_text
 
-Model = TypeVar("Model", bound=BaseModel)
 
-
-def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
+def validated[Model: BaseModel](model: type[Model], values: Mapping[str, Any]) -> Model:
     """Build a settings model, or say in plain words which keys are wrong."""
     try:
         return model.model_validate(values)
@@ -40,7 +38,7 @@ def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
         raise InputError("; ".join(problems) + ".") from error
 
 
-def read_settings(model: type[Model], path: Path, newest_version: int) -> Model:
+def read_settings[Model: BaseModel](model: type[Model], path: Path, newest_version: int) -> Model:
     with reading(path, "valid TOML"):
         return _parsed(model, read_text(path), newest_version)
 
@@ -57,7 +55,7 @@ def write_settings(settings: BaseModel, path: Path, version: int, overwrite: boo
     write_text(path, text, overwrite=overwrite)
 
 
-def _parsed(model: type[Model], text: str, newest_version: int) -> Model:
+def _parsed[Model: BaseModel](model: type[Model], text: str, newest_version: int) -> Model:
     values = tomllib.loads(text)
     require_version(values.pop("version", 1), newest_version)
     return validated(model, values)

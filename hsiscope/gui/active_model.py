@@ -29,7 +29,7 @@ ASSESSING = "assessing"
 class OwnNormal:
     """Known-normal tissue. It is of whichever patient its scan is filed under at the time."""
 
-    reference: "NormalReference"
+    reference: NormalReference
     path: Path
     is_marked: bool
 
@@ -85,7 +85,7 @@ class ActiveModel(QObject):
     ) -> None:
         """Take a cube, or the part of it in `mask`, as its patient's known-normal tissue."""
 
-        def accepted(reference: "NormalReference") -> None:
+        def accepted(reference: NormalReference) -> None:
             self._normal = OwnNormal(reference, path, mask is not None)
             self._session.noted.emit("This patient's scans will be compared with that tissue.")
             self.changed.emit()

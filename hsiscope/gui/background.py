@@ -3,14 +3,12 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
 from hsiscope.core.errors import Cancelled
 from hsiscope.core.progress import Progress, silent
-
-T = TypeVar("T")
 
 
 class Lane(QObject):
@@ -34,7 +32,7 @@ class Lane(QObject):
     def is_busy(self) -> bool:
         return self._current is not None
 
-    def run(
+    def run[T](
         self,
         work: Callable[[Progress], T],
         done: Callable[[T], None],

@@ -1,6 +1,7 @@
 """Asking whose tissue a scan shows."""
 
 from collections.abc import Callable
+from typing import override
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCompleter, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
@@ -48,6 +49,7 @@ class SubjectDialog(FormDialog):
         self.fields["patient"].setFocus()
         self.fields["patient"].selectAll()
 
+    @override
     def apply(self) -> None:
         texts = {name: field.text().strip() for name, field in self.fields.items()}
         given = {name: text for name, text in texts.items() if text or name not in self._blanks}

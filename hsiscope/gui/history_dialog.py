@@ -1,7 +1,7 @@
 """The audit trail, and what verifying a study found, as tables to read."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, override
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTableView, QVBoxLayout, QWidget
@@ -10,7 +10,7 @@ from hsiscope.gui.dialogs import resize_within_screen
 from hsiscope.gui.scan_list import Index
 from hsiscope.gui.widgets import Text, Tone
 
-Rows = Sequence[Sequence[str]]
+type Rows = Sequence[Sequence[str]]
 
 
 class TableDialog(QDialog):
@@ -49,16 +49,20 @@ class _Table(QAbstractTableModel):
         super().__init__(parent)
         self._headings, self._rows = headings, rows
 
+    @override
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008 (Qt's signature)
         return len(self._rows)
 
+    @override
     def columnCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008 (Qt's signature)
         return len(self._headings)
 
+    @override
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         is_text = role == Qt.ItemDataRole.DisplayRole
         return self._rows[index.row()][index.column()] if is_text else None
 
+    @override
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
     ) -> Any:

@@ -25,7 +25,7 @@ from hsiscope.workflows.files.opening import OpenOptions, open_file
 from hsiscope.workflows.files.watching import FolderWatch
 
 #: Asks what a cube's file leaves open, if anything, and then calls back with the answers.
-AskAbout = Callable[[Path, Callable[[OpenOptions], None]], None]
+type AskAbout = Callable[[Path, Callable[[OpenOptions], None]], None]
 
 
 class ImportActions(QObject):

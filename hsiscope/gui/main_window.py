@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
+from typing import override
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QShortcut
@@ -41,7 +41,6 @@ WORKSPACES: tuple[type[Workspace], ...] = (
     TrainWorkspace,
 )
 
-W = TypeVar("W", bound=Workspace)
 
 _NOTE_MS = 12_000
 
@@ -90,20 +89,23 @@ class MainWindow(QMainWindow):
         else:
             self.show()
 
-    def workspace(self, kind: type[W]) -> W:
+    def workspace[W: Workspace](self, kind: type[W]) -> W:
         return next(each for each in self.workspaces if isinstance(each, kind))
 
     def turn_to(self, kind: type[Workspace]) -> None:
         self.tabs.setCurrentIndex(self.workspaces.index(self.workspace(kind)))
 
+    @override
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
             event.acceptProposedAction()
 
+    @override
     def dropEvent(self, event: QDropEvent) -> None:
         urls = event.mimeData().urls()
         self.files.drop([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
 
+    @override
     def closeEvent(self, event: QCloseEvent) -> None:
         unfinished = [work for each in self.workspaces if (work := each.unfinished_work())]
         unfinished += ["An export or other work"] * self.session.has_task

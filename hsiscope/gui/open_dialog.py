@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import override
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
 
@@ -76,6 +77,7 @@ class OpenDialog(FormDialog):
         self.body.addWidget(Text(advice, "muted"))
         self.body.addLayout(self._form)
 
+    @override
     def apply(self) -> None:
         dark, white = (each.text().strip() for each in (self.dark, self.white))
         axis = self.band_axis.currentIndex()
@@ -89,6 +91,7 @@ class OpenDialog(FormDialog):
             variable=self.variable.currentText() or None,
         )
 
+    @override
     def accept(self) -> None:
         """Opening may mean decoding a whole file, so it is tried in the background."""
         options = self._options

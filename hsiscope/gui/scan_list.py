@@ -3,7 +3,7 @@
 import html
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, override
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPixmap
@@ -15,7 +15,7 @@ from hsiscope.spectra.picture import Picture
 from hsiscope.study.entries import ScanEntry
 from hsiscope.workflows.files.viewing import thumbnail
 
-Index = QModelIndex | QPersistentModelIndex
+type Index = QModelIndex | QPersistentModelIndex
 
 _THUMBNAIL_PX = 96
 _MOST_THUMBNAILS = 600
@@ -43,9 +43,11 @@ class ScanList(QAbstractListModel):
         self.scans = scans
         self.endResetModel()
 
+    @override
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008 (Qt's signature)
         return len(self.scans)
 
+    @override
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.ToolTipRole:
             return _tooltip(self.scans[index.row()])
@@ -90,9 +92,11 @@ class ScanRow(QStyledItemDelegate):
         super().__init__(scans)
         self._list = scans
 
+    @override
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(100, 3 * option.fontMetrics.height() + 10)
 
+    @override
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         scan, area, metrics = self._list.scans[index.row()], option.rect, option.fontMetrics
         painter.save()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtCore import QObject, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
@@ -21,8 +21,6 @@ from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.opening import OpenOptions
 from hsiscope.workflows.files.viewing import Shown, load_for_viewing
-
-T = TypeVar("T")
 
 #: The cause of a problem that is mended once some cube opens.
 OPENING = "opening"
@@ -110,7 +108,9 @@ class Session(QObject):
     def has_task(self) -> bool:
         return self._task_lane.is_busy
 
-    def run_task(self, step: str, work: Callable[[Progress], T], done: Callable[[T], None]) -> None:
+    def run_task[T](
+        self, step: str, work: Callable[[Progress], T], done: Callable[[T], None]
+    ) -> None:
         """Do one long piece of work, such as an export, with progress and Cancel in the status
         bar."""
         if self.has_task:

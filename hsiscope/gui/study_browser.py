@@ -28,7 +28,7 @@ _FILTERS: dict[str, Callable[[ScanEntry], object]] = {
 }
 
 #: Each scan, with the text that a search looks in.
-_Index = list[tuple[ScanEntry, str]]
+type _Index = list[tuple[ScanEntry, str]]
 
 
 class StudyBrowser(Card):

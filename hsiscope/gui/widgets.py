@@ -1,7 +1,7 @@
 """Small widgets and layouts that every panel uses."""
 
 from collections.abc import Callable, Iterable
-from typing import Literal, TypeVar
+from typing import Literal
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
@@ -21,19 +21,17 @@ from superqt import QElidingLabel
 
 from hsiscope.gui.theme import icon
 
-Tone = Literal["plain", "muted", "good", "caution", "danger"]
-W = TypeVar("W", bound=QWidget)
-L = TypeVar("L", bound=QBoxLayout)
+type Tone = Literal["plain", "muted", "good", "caution", "danger"]
 
 
-def tipped(widget: W, tip: str) -> W:
+def tipped[W: QWidget](widget: W, tip: str) -> W:
     """The same widget, with a tooltip that screen readers get as its name too."""
     widget.setToolTip(tip)
     widget.setAccessibleName(tip)
     return widget
 
 
-def named(widget: W, name: str) -> W:
+def named[W: QWidget](widget: W, name: str) -> W:
     """The same widget, under a name that the style sheet selects on."""
     widget.setObjectName(name)
     return widget
@@ -117,7 +115,7 @@ def column(
     return _filled(QVBoxLayout(), items, stretch, spacing)
 
 
-def _filled(
+def _filled[L: QBoxLayout](
     layout: L, items: Iterable[QWidget | QLayout | None], stretch: QWidget | None, spacing: int
 ) -> L:
     layout.setContentsMargins(0, 0, 0, 0)

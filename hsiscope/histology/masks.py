@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Mask = NDArray[np.bool_]
-Points = NDArray[np.float64]
-Window = tuple[slice, slice]
+type Mask = NDArray[np.bool_]
+type Points = NDArray[np.float64]
+type Window = tuple[slice, slice]
 
 
 def window_around(points: Points, reach_px: float, shape: Sequence[int]) -> Window:

@@ -8,7 +8,7 @@ from hsiscope.histology.masks import Points
 from hsiscope.histology.tissue import Tissue
 
 #: (3, 2). A point (x, y, 1) times this is a point on the slide.
-Affine = NDArray[np.float64]
+type Affine = NDArray[np.float64]
 
 _TURNS = 36
 _ROUNDS = 12

@@ -40,7 +40,7 @@ class Slide:
         digest = hashlib.sha256(self.picture.tobytes() + repr(self.full_size_px).encode())
         return digest.hexdigest()[:16]
 
-    def enlarged(self, factor: float) -> "Slide":
+    def enlarged(self, factor: float) -> Slide:
         """For a file that is this many times smaller than the slide that was outlined."""
         if not 0 < factor < math.inf:
             raise InputError(f"The downsample must be a positive number, not {factor:g}.")

@@ -16,10 +16,10 @@ from hsiscope.histology.masks import Points
 from hsiscope.histology.pose import Affine, apply
 from hsiscope.histology.tissue import Tissue
 
-Matrix = NDArray[np.float64]
+type Matrix = NDArray[np.float64]
 #: Equations `direction · displacement(point) = wanted`, as basis rows, directions and wanted
 #: values, already divided by their uncertainty.
-Evidence = tuple[Matrix, Points, Matrix]
+type Evidence = tuple[Matrix, Points, Matrix]
 
 # Lengths are shares of the tissue's size.
 _BUMP_WIDTH = 0.16
@@ -28,7 +28,7 @@ _USUAL_STRETCH = 0.1
 _EDGE_ERROR = 0.012
 _LANDMARK_ERROR = 0.004
 #: For each round: how far apart outlines may be and still attract, and the blur of the pattern.
-Rounds = tuple[tuple[float, float], ...]
+type Rounds = tuple[tuple[float, float], ...]
 _BY_OUTLINE: Rounds = (*[(0.05, 0)] * 3, *[(0.025, 0)] * 3, *[(0.015, 0)] * 2)
 _BY_PATTERN: Rounds = (*[(0.015, 0.03)] * 4, *[(0.01, 0.015)] * 4, *[(0.01, 0.008)] * 4)
 _LOST = 0.01
@@ -157,9 +157,9 @@ class WarpFitter:
         mixture of the cube's colours that predicts it best."""
         if blur not in self._patterns:
             own, other = _pattern(self._cube, blur), _pattern(self._slide, blur)
-            slopes = np.stack(np.gradient(other, axis=(2, 1))) / np.float64(self._slide.cell_px)
+            gradients = np.stack(np.gradient(other, axis=(2, 1))) / np.float64(self._slide.cell_px)
             sampled = own[:, *self._samples.T].T
-            self._patterns[blur] = sampled, np.concatenate([other, *slopes])
+            self._patterns[blur] = sampled, np.concatenate([other, *gradients])
         own, other = self._patterns[blur]
         points = self._cube.to_points(self._samples)
         at = np.rint(self._slide.to_cells(warp(points))).astype(int)

@@ -20,7 +20,7 @@ from hsiscope.spectra.binning import cell_sums
 
 IGNORED = -1
 
-Targets = NDArray[np.int16]
+type Targets = NDArray[np.int16]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +54,10 @@ class Cohort:
     def patients(self) -> list[int]:
         return sorted({each.patient for each in self.samples})
 
-    def of(self, patients: Collection[int]) -> "Cohort":
+    def of(self, patients: Collection[int]) -> Cohort:
         return replace(self, samples=tuple(s for s in self.samples if s.patient in patients))
 
-    def with_bands(self, bands: Sequence[int], shelf: Shelf) -> "Cohort":
+    def with_bands(self, bands: Sequence[int], shelf: Shelf) -> Cohort:
         assert self.card.wavelengths_nm
         kept_nm = tuple(self.card.wavelengths_nm[band] for band in bands)
         card = self.card.model_copy(update={"bands": len(bands), "wavelengths_nm": kept_nm})

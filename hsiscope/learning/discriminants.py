@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Matrix = NDArray[np.float64]
+type Matrix = NDArray[np.float64]
 
 _RIDGE = 1e-3
 # Keeps offsets defined where a patient has a single class.
@@ -77,7 +77,7 @@ class Variation:
     between: Matrix
 
     @classmethod
-    def fit(cls, moments: Sequence[Moments], classes: int) -> "Variation":
+    def fit(cls, moments: Sequence[Moments], classes: int) -> Variation:
         _, patients = np.unique([each.patient for each in moments], return_inverse=True)
         kinds = np.array([each.kind for each in moments])
         means = np.array([each.mean for each in moments])

@@ -32,7 +32,7 @@ class Encoder:
     knee: float
 
     @classmethod
-    def fit(cls, spectra: Values) -> "Encoder":
+    def fit(cls, spectra: Values) -> Encoder:
         """`spectra` is (band, sample)."""
         knee = knee_for(spectra)
         logs = soft_log(spectra, knee)

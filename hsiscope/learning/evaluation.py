@@ -33,7 +33,7 @@ FALSE_RATES = np.linspace(0, 1, 201) ** 2
 _LATTICE_UM = 100.0
 _MOST_POINTS = 200_000
 
-Level = Literal["pixel", "patch"]
+type Level = Literal["pixel", "patch"]
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Points:
     spacing_um: float | None
 
     @classmethod
-    def of_pixels(cls, prediction: Prediction, truth: LabelImage) -> "Points":
+    def of_pixels(cls, prediction: Prediction, truth: LabelImage) -> Points:
         size_um = prediction.pixel_size_um
         step = _LATTICE_UM / size_um if size_um else np.sqrt(truth.codes.size / _MOST_POINTS)
         step = int(np.clip(round(step), 1, max(min(truth.codes.shape) // 80, 1)))
@@ -93,7 +93,7 @@ class Points:
     @classmethod
     def of_patches(
         cls, prediction: Prediction, truth: LabelImage, card: ModelCard, side_px: int
-    ) -> "Points":
+    ) -> Points:
         """Only glare-free patches of one class, in a pure specimen, are labelled in its truth."""
         codes = [card.classes[index].code for index in card.tissue_indices]
         held = {

@@ -16,8 +16,8 @@ from hsiscope.learning.model_card import ModelCard
 from hsiscope.spectra.binning import cell_count, cell_means, expand_cells
 from hsiscope.spectra.glare import glare_mask, glare_weights
 
-Mask = NDArray[np.bool_]
-Shape = tuple[int, int]
+type Mask = NDArray[np.bool_]
+type Shape = tuple[int, int]
 
 _SCALE_TOLERANCE = 0.02
 
@@ -37,7 +37,7 @@ class Layout:
     simulated: bool
 
     @classmethod
-    def of(cls, cube: Cube, card: ModelCard) -> "Layout":
+    def of(cls, cube: Cube, card: ModelCard) -> Layout:
         shape, wanted_px = cube.shape[1:], card.pixels_per_cell(cube.info)
         cell_px = max(int(wanted_px * (1 + _SCALE_TOLERANCE)), 1)
         scale = cell_px / wanted_px if abs(cell_px / wanted_px - 1) > _SCALE_TOLERANCE else 1

@@ -97,7 +97,7 @@ def fit_network(
             if now_s - saved_s > _SAVE_EVERY_S or state.done == 1:
                 _save(path, network, optimiser, state, best)
                 saved_s = now_s
-    except (Cancelled, KeyboardInterrupt):
+    except Cancelled, KeyboardInterrupt:
         _save(path, network, optimiser, state, best)
         raise
     run.advance(1)

@@ -94,7 +94,7 @@ def read_fold(path: Path) -> FoldResult | None:
                 for kind in ("plain", "referred")
             )
         return FoldResult(ModelCard.model_validate(notes["card"]), plain, referred)
-    except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError):
+    except OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError:
         return None
 
 

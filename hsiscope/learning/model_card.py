@@ -118,7 +118,7 @@ class ModelCard(BaseModel):
     def operating_point(self, own_normal: bool) -> OperatingPoint | None:
         return self.normal_point if own_normal else self.point
 
-    def quickened(self, protocol: "Protocol") -> "Protocol":
+    def quickened(self, protocol: Protocol) -> Protocol:
         """The same sweep, but of only its own bands if it is a quick-scan model."""
         if not (self.is_quick and self.wavelengths_nm):
             return protocol

@@ -17,7 +17,7 @@ from hsiscope.formats.files import reading, require_version, writing
 from hsiscope.formats.toml_settings import validated
 from hsiscope.learning.model_card import FORMAT_VERSION, ModelCard
 
-Arrays = dict[str, NDArray[Any]]
+type Arrays = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)

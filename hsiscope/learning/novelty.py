@@ -53,7 +53,7 @@ class Novelty:
     levels: Values
 
     @classmethod
-    def fit(cls, classes: Sequence[Values], encoder: Encoder, limits: Limits) -> "Novelty":
+    def fit(cls, classes: Sequence[Values], encoder: Encoder, limits: Limits) -> Novelty:
         """Each class is (component, sample)."""
         blank = np.zeros((len(encoder.centre), 1), np.float32)
         kinds = [

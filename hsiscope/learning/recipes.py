@@ -11,11 +11,11 @@ from hsiscope.formats.toml_settings import validated
 DEFAULT = "default"
 MOST_QUICK_BANDS = 12
 
-Count = Annotated[int, Field(ge=1, le=10_000_000)]
-Width = Annotated[int, Field(ge=1, le=2048)]
-Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
-Positive = Annotated[float, Field(gt=0)]
-Share = Annotated[float, Field(ge=0, lt=1)]
+type Count = Annotated[int, Field(ge=1, le=10_000_000)]
+type Width = Annotated[int, Field(ge=1, le=2048)]
+type Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)]
+type Positive = Annotated[float, Field(gt=0)]
+type Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Recipe(BaseModel):

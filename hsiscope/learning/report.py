@@ -15,7 +15,7 @@ from hsiscope.learning.plots import roc_plot
 from hsiscope.learning.splits import Group
 from hsiscope.margins.scores import figure_text
 
-Namer = Callable[[Group], str]
+type Namer = Callable[[Group], str]
 
 
 def table_csv(findings: Findings, name_of: Namer) -> str:

@@ -61,7 +61,7 @@ class Run:
         first, last = self.span
         self.report("Training", first + (last - first) * fraction)
 
-    def part(self, index: int, count: int, at_once: int = 1) -> "Run":
+    def part(self, index: int, count: int, at_once: int = 1) -> Run:
         """One of `count` equal parts, with a fair share of the time that is left."""
         first, last = self.span
         width = (last - first) / count

@@ -65,7 +65,7 @@ class Screen:
         ]
 
     @classmethod
-    def fit(cls, cohort: Cohort, rng: np.random.Generator) -> "Screen":
+    def fit(cls, cohort: Cohort, rng: np.random.Generator) -> Screen:
         card = cohort.card
         spectra = [_draw(cohort.samples, index, rng) for index in range(len(card.classes))]
         tissue = np.concatenate([spectra[index] for index in card.tissue_indices], axis=1)

@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,6 @@ from hsiscope.core.errors import InputError
 MEMORY_BYTES = 2**30
 # Many arrays share a file, because each mapping holds a file descriptor.
 _FILE_BYTES = 2**29
-
-Item = TypeVar("Item", bound=np.generic)
 
 
 class Shelf:
@@ -28,11 +26,11 @@ class Shelf:
         self._mapped: NDArray[Any] = np.empty(0, np.uint8)
         self._used = 0
 
-    def beside(self) -> "Shelf":
+    def beside(self) -> Shelf:
         """A new shelf in the same place, for arrays that will not be kept as long."""
         return Shelf(self._folder, min(self._memory_bytes, MEMORY_BYTES // 2))
 
-    def put(self, array: NDArray[Item]) -> NDArray[Item]:
+    def put[Item: np.generic](self, array: NDArray[Item]) -> NDArray[Item]:
         if array.nbytes <= self._memory_bytes:
             self._memory_bytes -= array.nbytes
             return array

@@ -4,18 +4,17 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from typing import TypeVar
 
 from hsiscope.core.errors import Cancelled
 from hsiscope.learning import hardware
 from hsiscope.learning.run import CurvePoint, Run, Stopwatch
 
-Result = TypeVar("Result")
-
 _REPORT_EVERY_S = 0.05
 
 
-def side_by_side(work: Callable[[Run], Result], run: Run, count: int, at_once: int) -> list[Result]:
+def side_by_side[Result](
+    work: Callable[[Run], Result], run: Run, count: int, at_once: int
+) -> list[Result]:
     """The results of `count` parts of a run, in order.
 
     The run's callbacks are called on this thread only. While its `progress` waits, every part

@@ -6,7 +6,7 @@ import numpy as np
 
 from hsiscope.learning.cohort import Cohort
 
-Group = tuple[int, ...]
+type Group = tuple[int, ...]
 
 
 def scoring_groups(cohort: Cohort) -> list[Group]:

@@ -63,7 +63,7 @@ class CaptionRoom:
         middles = [
             np.arange(count) + span / 2 for count, span in zip(totals.shape, cells, strict=True)
         ]
-        across, down = map(np.subtract, middles, np.divide(near, self._cell))
+        across, down = map(np.subtract, middles, np.divide(near, self._cell), strict=True)
         # To a wide caption, its own width is no distance.
         totals += np.hypot(across[:, None] * min(1.5 * size[1] / size[0], 1), down)
         best = np.unravel_index(totals.argmin(), totals.shape)

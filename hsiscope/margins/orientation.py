@@ -14,9 +14,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 MAX_NAME_CHARACTERS = 40
 
-Point = tuple[float, float]
-Name = Annotated[str, Field(max_length=MAX_NAME_CHARACTERS)]
-Side = Literal["", "left", "right", "midline"]
+type Point = tuple[float, float]
+type Name = Annotated[str, Field(max_length=MAX_NAME_CHARACTERS)]
+type Side = Literal["", "left", "right", "midline"]
 
 _AXES = (
     ("anterior", "posterior"),

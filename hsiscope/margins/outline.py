@@ -12,8 +12,8 @@ from hsiscope.margins.tissue_map import Mask, TissueMap
 from hsiscope.margins.tracing import trace_loops
 
 #: float (point, 2) of (row, col), with whole numbers at the centres of pixels.
-Points = NDArray[np.float64]
-Indices = NDArray[np.intp]
+type Points = NDArray[np.float64]
+type Indices = NDArray[np.intp]
 
 EIGHT_WAYS = np.ones((3, 3), bool)
 

@@ -12,7 +12,7 @@ from hsiscope.margins.orientation import MAX_NAME_CHARACTERS
 
 FORMAT_VERSION = 1
 
-Limit = Annotated[float, Field(ge=0.1, le=50)]
+type Limit = Annotated[float, Field(ge=0.1, le=50)]
 
 
 def rounded_down_mm(distance_mm: float) -> float:

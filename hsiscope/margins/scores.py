@@ -16,8 +16,8 @@ from hsiscope.core.errors import InputError
 from hsiscope.core.labels import MAX_CODE, UNLABELLED, LabelImage, Role
 from hsiscope.spectra.gaps import filled_from_nearest
 
-Mask = NDArray[np.bool_]
-Rates = NDArray[np.float64]
+type Mask = NDArray[np.bool_]
+type Rates = NDArray[np.float64]
 
 TISSUE_ROLES: tuple[Role, ...] = ("benign", "malignant", "other")
 
@@ -66,7 +66,7 @@ class Counts:
     cleared: int = 0
     called: int = 0
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         return Counts(*(mine + vars(other)[name] for name, mine in vars(self).items()))
 
     def scores(self, hd95_mm: float | None = None, hd95_matched_mm: float | None = None) -> Scores:
@@ -158,9 +158,10 @@ def roc(scores: NDArray[Any], truth: Mask) -> tuple[Rates, Rates, Rates]:
     order = np.argsort(scores)[::-1]
     ranked = scores[order]
     ends = np.append(np.flatnonzero(ranked[1:] != ranked[:-1]), len(ranked) - 1)
-    found = np.append(0, np.cumsum(truth[order])[ends])
-    false = np.append(0, ends + 1) - found
-    return false / max(false[-1], 1), found / max(found[-1], 1), np.append(np.inf, ranked[ends])
+    found = np.pad(np.cumsum(truth[order])[ends], (1, 0))
+    false = np.pad(ends + 1, (1, 0)) - found
+    thresholds = np.concatenate([[np.inf], ranked[ends]])
+    return false / max(false[-1], 1), found / max(found[-1], 1), thresholds
 
 
 def auc(scores: NDArray[Any], truth: Mask) -> float | None:

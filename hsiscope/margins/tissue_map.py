@@ -11,7 +11,7 @@ from scipy import ndimage
 from hsiscope.core.labels import UNLABELLED, LabelClass, LabelImage
 from hsiscope.core.prediction import REASON_TEXT, Prediction, malignancy
 
-Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 _NOT_TISSUE = re.compile(
     r"\b(blood|clot|cloth|gauze|glare|ink|instrument|marker|metal|ruler|specular|suture|swab|tag"

@@ -97,7 +97,7 @@ class AnalysisService:
             filed.study.add_prediction(filed.scan.id, prediction)
         return prediction
 
-    def _loaded(self) -> "Predictor":
+    def _loaded(self) -> Predictor:
         if self._predictor is None:
             raise ModelError("No model is loaded. Choose one first.")
         return self._predictor

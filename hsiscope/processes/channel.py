@@ -15,7 +15,7 @@ SLOT_BYTES = 8 * 2**20
 _SMALL_BYTES = 2**16
 _SLOT_WAIT_S = 2.0
 
-Bytes = NDArray[np.uint8]
+type Bytes = NDArray[np.uint8]
 
 
 class PipeEnd(Protocol):

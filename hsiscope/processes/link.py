@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 import traceback
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from multiprocessing.shared_memory import SharedMemory
 from multiprocessing.synchronize import Semaphore
@@ -46,7 +46,7 @@ class Link:
 
     def __init__(self, orders: PipeEnd, channel: Channel) -> None:
         self._orders, self._channel = orders, channel
-        self._jobs: queue.SimpleQueue[tuple[int, str, tuple[Any, ...]] | None] = queue.SimpleQueue()
+        self._jobs = queue.Queue[tuple[int, str, tuple[Any, ...]]]()
         self._cancels: dict[int, threading.Event] = {}
         self._answers: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._is_leaving = False
@@ -84,14 +84,12 @@ class Link:
         for task in (self._take_orders, self._beat):
             threading.Thread(target=task, daemon=True).start()
         service = pkgutil.resolve_name(service_name)(self)
-        try:
-            while (job := self._jobs.get()) and not self._is_leaving:
-                self._job, method, arguments = job
+        with closing(service), suppress(queue.ShutDown):
+            while True:
+                self._job, method, arguments = self._jobs.get()
                 self.cancel = self._cancels[self._job]
                 self._send(self._outcome(getattr(service, method), arguments))
                 del self._cancels[self._job]
-        finally:
-            service.close()
 
     def _outcome(self, method: Any, arguments: tuple[Any, ...]) -> Message:
         try:
@@ -117,10 +115,10 @@ class Link:
                         self.controls[name] = value
         # The window has closed or died: stop the sweep, which closes the shutter, and leave.
         self._is_leaving = True
+        self._jobs.shutdown(immediate=True)
         for cancel in list(self._cancels.values()):
             cancel.set()
         self._answers.put(False)
-        self._jobs.put(None)
         time.sleep(_ORPHAN_GRACE_S)
         os._exit(1)
 

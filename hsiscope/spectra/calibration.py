@@ -1,6 +1,7 @@
 """Reflectance from raw counts and dark and white references."""
 
 from dataclasses import replace
+from typing import override
 
 import numpy as np
 
@@ -42,6 +43,7 @@ class ReflectanceCube(Cube):
         )
         self._require_white_above_dark()
 
+    @override
     def read(self, bands: slice = ALL, rows: slice = ALL, cols: slice = ALL) -> Values:
         dark, span = self._dark_and_span(bands, rows, cols)
         values = self._raw.read(bands, rows, cols)
@@ -101,6 +103,7 @@ class AlignedCube(Cube):
         self.is_planar = source.is_planar
         self.info = replace(source.info, band_shifts_px=None)
 
+    @override
     def read(self, bands: slice = ALL, rows: slice = ALL, cols: slice = ALL) -> Values:
         band_range, row_range, col_range = (
             range(size)[part] for size, part in zip(self.shape, (bands, rows, cols), strict=True)

@@ -16,7 +16,7 @@ from hsiscope.spectra.picture import Picture
 from hsiscope.spectra.reduction import Components, reduce_cube, working_cell_px
 from hsiscope.spectra.regions import sample_spectra, usable_bands
 
-MapKind = Literal["glare", "snr", "pca", "angle", "haemoglobin", "oxygenation"]
+type MapKind = Literal["glare", "snr", "pca", "angle", "haemoglobin", "oxygenation"]
 
 MAP_TITLES: dict[MapKind, str] = {
     "glare": "Glare",
@@ -61,7 +61,7 @@ class SpectralMap:
         low = low if self.kind == "pca" else np.zeros(1)
         return np.column_stack([low, np.maximum(high, low + 1e-6)])
 
-    def picture(self, scale_of: "SpectralMap | None" = None) -> Picture:
+    def picture(self, scale_of: SpectralMap | None = None) -> Picture:
         """On its own colour scale, or another map's. Pixels without a value are hatched."""
         low, high = (scale_of or self).limits.T.astype(np.float32)[:, :, None, None]
         levels = (

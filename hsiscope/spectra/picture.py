@@ -16,7 +16,7 @@ from hsiscope.spectra.colorimetry import (
 )
 
 #: uint8 (row, col, 3) in sRGB, or (row, col) in grey.
-Picture = NDArray[np.uint8]
+type Picture = NDArray[np.uint8]
 
 _LEVELS = 4095
 _ENCODED = np.round(255 * srgb_encode(np.linspace(0, 1, _LEVELS + 1))).astype(np.uint8)

@@ -13,7 +13,7 @@ from hsiscope.spectra.displacement import edge_spectrum
 from hsiscope.spectra.glare import glare_mask, glare_weights
 from hsiscope.spectra.movement import Movement, track_movement
 
-Verdict = Literal["good", "doubtful", "bad"]
+type Verdict = Literal["good", "doubtful", "bad"]
 
 # Each measure's (doubtful, bad) level.
 _SATURATED = (0.02, 0.10)
@@ -54,7 +54,7 @@ class Quality:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, values: dict[str, Any]) -> "Quality":
+    def from_json(cls, values: dict[str, Any]) -> Quality:
         return cls(**{**values, "problems": tuple(values["problems"])})
 
 

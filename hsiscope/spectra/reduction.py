@@ -14,7 +14,7 @@ from hsiscope.spectra.binning import cell_count, cell_means
 from hsiscope.spectra.regions import sample_spectra, usable_bands
 
 #: From spectra (band, n) to (channel, n).
-Reduction = Callable[[Values], Values]
+type Reduction = Callable[[Values], Values]
 
 _MOST_CELLS = 100_000
 _COMPONENTS = 12
@@ -75,7 +75,7 @@ class Overview:
     shape: tuple[int, int]
 
     @classmethod
-    def of(cls, cube: Cube, progress: Progress = silent) -> "Overview":
+    def of(cls, cube: Cube, progress: Progress = silent) -> Overview:
         cell_px = working_cell_px(cube)
         scores = reduce_cube(cube, Components(cube, _COMPONENTS), cell_px, progress)
         return cls(scores, cell_px, cube.shape[1:])

@@ -34,7 +34,7 @@ class Spectra:
     is_exact: bool = True
 
     @classmethod
-    def of(cls, spectra: Values) -> "Spectra":
+    def of(cls, spectra: Values) -> Spectra:
         """Of an array (n, band)."""
         moments = _Moments()
         moments.add(spectra.T.copy())

@@ -10,7 +10,7 @@ from hsiscope.core.cube import Cube, Values
 from hsiscope.core.labels import Colour
 from hsiscope.spectra.regions import Spectra
 
-View = Literal["reflectance", "absorbance", "normalised", "derivative"]
+type View = Literal["reflectance", "absorbance", "normalised", "derivative"]
 
 _SLOPE_BANDS = 5
 
@@ -30,7 +30,7 @@ class Curve:
     line: Literal["solid", "dashed", "dotted"] = "solid"
 
     @classmethod
-    def of(cls, cube: Cube, name: str, colour: Colour, spectra: Spectra) -> "Curve":
+    def of(cls, cube: Cube, name: str, colour: Colour, spectra: Spectra) -> Curve:
         info = cube.info
         is_reflectance = info.kind == "reflectance"
         return cls(name, colour, spectra, info.wavelengths_nm, is_reflectance, info.simulated)

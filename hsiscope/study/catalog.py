@@ -12,9 +12,9 @@ from hsiscope.study.entries import id_key
 from hsiscope.study.records import Record, RecordFolder
 
 #: Runs SQL with its parameters, and gives the rows.
-Query = Callable[..., list[sqlite3.Row]]
+type Query = Callable[..., list[sqlite3.Row]]
 #: A record's details, or what works them out (or refuses) while other writers are locked out.
-Details = dict[str, Any] | Callable[[Query], dict[str, Any]]
+type Details = dict[str, Any] | Callable[[Query], dict[str, Any]]
 
 TABLES = (
     "audit",

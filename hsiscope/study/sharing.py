@@ -88,7 +88,7 @@ class WriterClaim:
             return dict(json.loads(self._path.read_bytes()))
         except FileNotFoundError:
             return None
-        except (ValueError, TypeError):  # its maker is still writing it
+        except ValueError, TypeError:  # its maker is still writing it
             return {}
 
 

@@ -10,7 +10,7 @@ from hsiscope.study.entries import Subject
 #: Of the notes that are saved with a scan but describe its whole specimen.
 SPECIMEN_TOPIC = "specimen"
 
-_Key = tuple[str, str]
+type _Key = tuple[str, str]
 
 _HISTORY = """
 SELECT kind, scan, details FROM audit JOIN scans ON scan = scans.id

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def reference_from_scan(
-    predictor: "Predictor",
+    predictor: Predictor,
     path: Path,
     patient: str | None,
     mask: NDArray[np.bool_] | None = None,
@@ -45,7 +45,7 @@ def require_same_patient(reference: Path, patient: str) -> None:
 
 
 def reference_from_opened(
-    predictor: "Predictor", opened: OpenedCube, mask: NDArray[np.bool_] | None
+    predictor: Predictor, opened: OpenedCube, mask: NDArray[np.bool_] | None
 ) -> NormalReference:
     """Refuses a bad scan, and tissue that its labels or a pathologist's outline call tumor."""
     shown = with_annotations(opened, None)

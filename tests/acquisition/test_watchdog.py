@@ -45,3 +45,16 @@ def test_an_interruption_that_wakes_nobody_still_ends_the_wait_for_the_operator(
     with pytest.raises(KeyboardInterrupt):
         await_answer("Swap the heads.", interrupt_soon, queue.SimpleQueue())
     assert time.monotonic() - started_s < 15
+
+
+def test_a_device_that_is_still_closing_refuses_a_call_and_is_closed_once():
+    may_finish, closings = threading.Event(), queue.SimpleQueue()
+    device = SimpleNamespace(timeout_s=0.01, close=lambda: closings.put(may_finish.wait()))
+    shutter = Watched("Shutter", lambda: device, 30)
+    shutter.close()
+    with pytest.raises(DeviceError, match="Shutter: it is disconnected"):
+        shutter.call(lambda _: None)
+    may_finish.set()
+    assert closings.get(timeout=30)
+    shutter.close()
+    assert closings.empty()

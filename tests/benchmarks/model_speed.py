@@ -108,7 +108,7 @@ def paper(name, cube, labels):
 
 def main():
     keep_blas_single_threaded()
-    print(f"Simulated scans; {os.cpu_count()} cores")
+    print(f"Simulated scans; {os.process_cpu_count()} cores")
     predictor = load_predictor(DEMO)
     with tempfile.TemporaryDirectory() as folder:
         result, labels = scan(Path(folder), Protocol(), predictor)

@@ -4,11 +4,11 @@ Run from the checkout: python -m tests.benchmarks.phantom_difficulty [--site thy
 """
 
 import argparse
-from typing import get_args
 
 import numpy as np
 
 from hsiscope.acquisition.devices import Site
+from hsiscope.core.typehints import choices_of
 from hsiscope_drivers.simulator.phantom import PHANTOM_VERSION
 from tests.drivers.simulator.cohort import FEATURES, lda_auc, sample_patient, spectral_distances
 
@@ -18,7 +18,7 @@ SCORED_PATIENTS = 20
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--site", choices=get_args(Site), default="oral")
+    parser.add_argument("--site", choices=choices_of(Site), default="oral")
     parser.add_argument("--cohorts", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=2000)
     options = parser.parse_args()

@@ -70,7 +70,7 @@ class Lab:
         self._cleanup.callback(device.close)
         return device
 
-    def serve(self, instrument: str | Instrument, route: str = "tcp", **state: Any) -> "Served":
+    def serve(self, instrument: str | Instrument, route: str = "tcp", **state: Any) -> Served:
         if "pty" in route and sys.platform == "win32":
             pytest.skip("needs pseudo-terminals")
         if isinstance(instrument, str):

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, override
 
 from hsiscope_drivers.emulators.base import Emulator
 
@@ -30,6 +30,7 @@ class CornerstoneEmulator(Emulator):
     _from_nm: float = field(default=0.0, init=False)
     _arrives_at_s: float = field(default=0.0, init=False)
 
+    @override
     def _answer(self, command: str) -> str:
         word, _, argument = command.upper().partition(" ")
         lines = []

@@ -1,7 +1,7 @@
 """Real drivers, each connected to an emulator of its own that works the simulated bench."""
 
 from contextlib import ExitStack
-from typing import Generic, Literal, TypeVar
+from typing import Literal, override
 
 from pydantic import Field
 
@@ -11,13 +11,11 @@ from hsiscope_drivers.emulators.kurios import KuriosEmulator
 from hsiscope_drivers.emulators.sc10 import SC10Emulator
 from hsiscope_drivers.emulators.varispec import VariSpecEmulator
 from hsiscope_drivers.kurios import Kurios, KuriosSettings
-from hsiscope_drivers.port_device import PortDevice, SettingsT
+from hsiscope_drivers.port_device import PortDevice
 from hsiscope_drivers.sc10 import SC10, SC10Settings
 from hsiscope_drivers.simulator.bench import Bench
-from hsiscope_drivers.transport import REPLY_TIMEOUT_S, ReplyTimeout
+from hsiscope_drivers.transport import REPLY_TIMEOUT_S, PortSettings, ReplyTimeout
 from hsiscope_drivers.varispec import VariSpec, VariSpecSettings
-
-EmulatorT = TypeVar("EmulatorT", bound=Emulator)
 
 
 class EmulatedSettings(DriverSettings):
@@ -31,7 +29,7 @@ class EmulatedFilterSettings(EmulatedSettings):
     )
 
 
-class _Emulated(PortDevice[SettingsT], Generic[SettingsT, EmulatorT]):
+class _Emulated[SettingsT: PortSettings, EmulatorT: Emulator](PortDevice[SettingsT]):
     """Replaces its driver's settings, since the emulator supplies the port."""
 
     simulated = True
@@ -55,6 +53,7 @@ class _Emulated(PortDevice[SettingsT], Generic[SettingsT, EmulatorT]):
             on_failure.pop_all()
         self.identity = f"Emulated {self.identity}"
 
+    @override
     def close(self) -> None:
         super().close()
         self.emulator.stop()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import override
 
 from hsiscope_drivers.emulators.base import Emulator, ignore
 
@@ -30,6 +31,7 @@ class KuriosEmulator(Emulator):
     #: The prompt sent at power-up has not been read yet.
     just_powered: bool = False
 
+    @override
     def _answer(self, command: str) -> str:
         stale_prompt, self.just_powered = ">" * self.just_powered, False
         if setting := re.fullmatch(r"(WL|BW|OM)=(\d+(?:\.\d*)?)", command.upper()):

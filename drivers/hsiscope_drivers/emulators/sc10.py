@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import override
 
 from hsiscope_drivers.emulators.base import Emulator, ignore
 
@@ -30,6 +31,7 @@ class SC10Emulator(Emulator):
     def is_open(self) -> bool:
         return self.enabled and self.mode == 1 and not self.interlock_tripped
 
+    @override
     def _answer(self, command: str) -> str:
         readings = {
             self.identity_query: "THORLABS SC10 VERSION 1.07",

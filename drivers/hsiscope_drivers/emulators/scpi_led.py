@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import override
 
 from hsiscope_drivers.emulators.base import Emulator
 
@@ -16,6 +17,7 @@ class ScpiLedEmulator(Emulator):
     interlock_tripped: bool = False
     errors: list[str] = field(default_factory=list)
 
+    @override
     def _answer(self, command: str) -> str:
         match command.upper().split():
             case ["*IDN?"]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, override
 
 from hsiscope_drivers.emulators.base import Emulator, ignore
 
@@ -44,6 +44,7 @@ class VariSpecEmulator(Emulator):
     _was_refused: bool = field(default=False, init=False)
     _latest_letter: str = field(default="", init=False)
 
+    @override
     def _answer_at_once(self, byte: str) -> str:
         if byte == "\x1b":
             if self._is_busy():  # Work that is cut short has to be done again.
@@ -66,6 +67,7 @@ class VariSpecEmulator(Emulator):
         }
         return chr(0x40 + sum(bit for bit, is_set in bits.items() if is_set))
 
+    @override
     def _answer(self, command: str) -> str:
         letter, argument = command[:1].upper(), command[1:].strip()
         self._latest_letter = letter

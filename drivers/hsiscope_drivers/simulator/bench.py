@@ -65,7 +65,7 @@ class Bench:
         self._placed: Placed | None = None
 
     @classmethod
-    def of(cls, context: RigContext) -> "Bench":
+    def of(cls, context: RigContext) -> Bench:
         """The one bench of a rig."""
         bench: Bench = context.shared.setdefault(cls, cls(context.clock))
         return bench

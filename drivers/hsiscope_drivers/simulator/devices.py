@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import override
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -80,6 +81,7 @@ class SimulatedFilter(_OnBench, Filter):
         self._wavelength_nm = min(max(INITIAL_WAVELENGTH_NM, shortest_nm), longest_nm)
         self._settled_s = -math.inf
 
+    @override
     def tune(self, wavelength_nm: float) -> None:
         self.require_in_range(wavelength_nm)
         rated_ms = 50 if wavelength_nm <= 720 else 150
@@ -88,9 +90,11 @@ class SimulatedFilter(_OnBench, Filter):
         self._wavelength_nm = float(wavelength_nm)
         self._settled_s = self._clock.now_s() + settling_s
 
+    @override
     def settling_left_s(self) -> float:
         return max(self._settled_s - self._clock.now_s(), 0.0)
 
+    @override
     def wavelength_nm(self) -> float:
         return self._wavelength_nm
 
@@ -149,6 +153,7 @@ class SimulatedCamera(_OnBench, Camera, Stage):
         self._region, self._binning, self._gain = WHOLE_SENSOR, 1, 1.0
         self._exposure: _Exposure | None = None
 
+    @override
     def configure(self, mode: CameraMode) -> CameraMode:
         region = WHOLE_SENSOR if mode.region is None else Region(*mode.region)
         gain = 1.0 if mode.gain is None else float(mode.gain)
@@ -158,6 +163,7 @@ class SimulatedCamera(_OnBench, Camera, Stage):
         self._exposure = None
         return CameraMode(mode.binning, region, gain)
 
+    @override
     def expose(self, exposure_ms: float) -> float:
         self.require_in_range(exposure_ms)
         bench = self._bench()
@@ -167,6 +173,7 @@ class SimulatedCamera(_OnBench, Camera, Stage):
         self._exposure = _Exposure(start_s, duration_s, lit_s, bench.placed() if lit_s else None)
         return float(exposure_ms)
 
+    @override
     def read(self) -> Frame:
         exposure, self._exposure = self._exposure, None
         if exposure is None:
@@ -178,12 +185,15 @@ class SimulatedCamera(_OnBench, Camera, Stage):
         self._clock.sleep(ready_s - self._clock.now_s())
         return frame
 
+    @override
     def place(self, item: Target | Phantom) -> PhantomTruth | None:
         return self._bench().place(item)
 
+    @override
     def set_light(self, is_on: bool) -> None:
         self._bench().set_light(is_on)
 
+    @override
     def close(self) -> None:
         self._exposure = None
         super().close()
@@ -220,9 +230,11 @@ class SimulatedShutter(_OnBench, Shutter):
         super().__init__(context)
         self.set_open(False)
 
+    @override
     def set_open(self, is_open: bool) -> None:
         self._bench().set_light(is_open)
 
+    @override
     def close(self) -> None:
         if self._connection is not None:
             self.set_open(False)

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Lamp = Literal["xenon", "halogen"]
-Spectrum = NDArray[np.float64]
+type Lamp = Literal["xenon", "halogen"]
+type Spectrum = NDArray[np.float64]
 
 FWHM_AT_550_NM = 7.0
 DRIFT_PERIODS_S = (97.0, 613.0)

@@ -34,7 +34,7 @@ class OpticalMaps:
     #: Colourless light that is added: the wet surface's, or the stage's.
     surface: Image
 
-    def at(self, index: tuple[Any, Any]) -> "OpticalMaps":
+    def at(self, index: tuple[Any, Any]) -> OpticalMaps:
         """Some of the pixels, by a NumPy index of rows and columns."""
         return OpticalMaps(
             self.absorbers[:, index[0], index[1]],

@@ -1,7 +1,6 @@
 """Seeded specimens with known labels."""
 
 from dataclasses import dataclass
-from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from hsiscope.acquisition.devices import Phantom, PhantomTruth, Piece, Region, Site
 from hsiscope.core.errors import DeviceError
 from hsiscope.core.labels import STANDARD_CLASSES, LabelImage
+from hsiscope.core.typehints import choices_of
 from hsiscope_drivers.simulator.anatomy import Outline, draw_outline, lesion_share
 from hsiscope_drivers.simulator.composition import compose, draw_patient
 from hsiscope_drivers.simulator.optics import OpticalMaps
@@ -70,8 +70,8 @@ def build_specimen(phantom: Phantom, optics: SiteOptics | None = None) -> Specim
     """Build a phantom. With `optics` it keeps its shapes but is no longer the frozen phantom."""
     _check(phantom)
     optics = optics or SITES[phantom.site]
-    patient_key = [get_args(Site).index(phantom.site), phantom.patient_seed]
-    piece_key = [*patient_key, 1 + get_args(Piece).index(phantom.piece), phantom.piece_seed]
+    patient_key = [choices_of(Site).index(phantom.site), phantom.patient_seed]
+    piece_key = [*patient_key, 1 + choices_of(Piece).index(phantom.piece), phantom.piece_seed]
     outline_rng, lesion_rng, tissue_rng, surface_rng = np.random.default_rng(piece_key).spawn(4)
 
     # Each block of seeds has every diagnosis, out of step with the resections' clearances.
@@ -130,10 +130,10 @@ def _optical_maps(outline: Outline, makeup: Image, surface: Surface) -> OpticalM
 
 
 def _check(phantom: Phantom) -> None:
-    if phantom.site not in SITES or phantom.piece not in get_args(Piece):
+    if phantom.site not in SITES or phantom.piece not in choices_of(Piece):
         raise DeviceError(
             f"There is no {phantom.piece!r} piece from the site {phantom.site!r}. The pieces are "
-            f"{', '.join(get_args(Piece))}, and the sites {', '.join(SITES)}."
+            f"{', '.join(choices_of(Piece))}, and the sites {', '.join(SITES)}."
         )
     if min(phantom.patient_seed, phantom.piece_seed) < 0:
         raise DeviceError("A phantom's seeds must be zero or more.")

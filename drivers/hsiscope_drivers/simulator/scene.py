@@ -9,9 +9,9 @@ from scipy import ndimage
 
 from hsiscope.acquisition.devices import Region
 
-Image = NDArray[np.float32]
-Mask = NDArray[np.bool_]
-Slices = tuple[slice, slice]
+type Image = NDArray[np.float32]
+type Mask = NDArray[np.bool_]
+type Slices = tuple[slice, slice]
 
 SENSOR_SHAPE = (1040, 1392)
 WHOLE_SENSOR = Region(0, 0, *SENSOR_SHAPE)

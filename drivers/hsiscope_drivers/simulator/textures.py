@@ -9,7 +9,7 @@ from scipy import fft, ndimage
 
 from hsiscope_drivers.simulator.scene import PX_PER_MM, Image, Mask
 
-Shape = tuple[int, int]
+type Shape = tuple[int, int]
 
 
 class Lobules(NamedTuple):

@@ -1,7 +1,7 @@
 """The specimen with its margins drawn on it. Rows run down the screen, so nothing is mirrored."""
 
 import math
-from typing import Literal
+from typing import Literal, override
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,7 @@ from hsiscope.gui.margins.sheet import Sheet
 from hsiscope.margins.orientation import Point
 from hsiscope.margins.outline import Points
 
-Layer = Literal["bare", "hatched", "probability"]
+type Layer = Literal["bare", "hatched", "probability"]
 
 _MOST_ZOOM = 16
 
@@ -63,12 +63,15 @@ class Canvas(QWidget):
     def on_screen(self, points: ArrayLike) -> Points:
         """(x, y) in the widget, of (row, col) in the picture."""
         centre, scale = self._view()
-        return np.asarray(((np.asarray(points, np.float64) - centre) * scale)[..., ::-1] + self._middle)
+        offsets = (np.asarray(points, np.float64) - centre) * scale
+        return np.asarray(offsets[..., ::-1] + self._middle)
 
+    @override
     def mousePressEvent(self, event: QMouseEvent) -> None:
         is_left = event.button() == Qt.MouseButton.LeftButton
         self._path = [self._in_picture(event.position())] if is_left and self._has_picture else []
 
+    @override
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if not self._path:
             return
@@ -81,16 +84,19 @@ class Canvas(QWidget):
             self._pan += np.subtract(self._path[0], point)
         self.update()
 
+    @override
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         path, self._path = self._path, []
         if path and self.is_drawing:
             self.drawn.emit(path)
         self.update()
 
+    @override
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self._zoom, self._pan = 1.0, np.zeros(2)
         self.update()
 
+    @override
     def wheelEvent(self, event: QWheelEvent) -> None:
         if self._has_picture:
             before = self._in_picture(event.position())
@@ -99,6 +105,7 @@ class Canvas(QWidget):
             self._pan *= self._zoom > 1
             self.update()
 
+    @override
     def paintEvent(self, _: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), theme.CANVAS)

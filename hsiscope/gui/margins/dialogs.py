@@ -1,10 +1,11 @@
 """Editing a specimen's details, and a study's scheme."""
 
 from collections.abc import Callable, Iterable
-from typing import get_args
+from typing import override
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QLineEdit, QWidget
 
+from hsiscope.core.typehints import choices_of
 from hsiscope.formats.toml_settings import validated
 from hsiscope.gui.dialogs import FormDialog
 from hsiscope.gui.widgets import Text, tipped
@@ -37,7 +38,7 @@ class DetailsDialog(FormDialog):
         self.site = name_box(["", model_site or "", *_SITES], "Where the tissue came from")
         self.site.setCurrentText(details.site)
         self.side = QComboBox()
-        self.side.addItems(get_args(Side))
+        self.side.addItems(choices_of(Side))
         self.side.setCurrentText(details.side)
         self.faces = tipped(QLineEdit(", ".join(details.faces)), "Those not scanned are listed")
         self.inks = {
@@ -57,6 +58,7 @@ class DetailsDialog(FormDialog):
         self.body.addLayout(form)
         self.setMinimumWidth(400)
 
+    @override
     def apply(self) -> None:
         values = {
             "site": self.site.currentText(),
@@ -91,6 +93,7 @@ class SchemeDialog(FormDialog):
         form.addRow(self.is_far)
         self.body.addLayout(form)
 
+    @override
     def apply(self) -> None:
         values = {
             "name": self.name.text(),

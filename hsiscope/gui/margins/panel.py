@@ -1,5 +1,7 @@
 """One result as the surgeon reads it, in the window's middle or on a whole screen."""
 
+from typing import override
+
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QPushButton, QWidget
@@ -61,6 +63,7 @@ class MarginPanel(QWidget):
             self.ruler_button.setChecked(False)
         self._refresh()
 
+    @override
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.strip.setFixedHeight(max(self.height() // 6, 122))
         if self._is_large:

@@ -1,7 +1,7 @@
 """Whose specimen it is and its result, in the largest type that fits."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, override
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -81,6 +81,7 @@ class Readout(QWidget):
         self.setAccessibleName(self.text)
         self.update()
 
+    @override
     def paintEvent(self, _: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), theme.CANVAS)

@@ -1,5 +1,7 @@
 """Under the picture: the key to its lines, and the perimeter unrolled."""
 
+from typing import override
+
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QLinearGradient, QPainter, QPaintEvent
@@ -22,6 +24,7 @@ class StripView(QWidget):
         self.layer: Layer = "hatched"
         self.setToolTip("The distance to tumor in mm, round the edge by the clock")
 
+    @override
     def paintEvent(self, _: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), theme.CANVAS)

@@ -1,6 +1,7 @@
 """The full screen that follows the technician's latest scan."""
 
 from pathlib import Path
+from typing import override
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QHideEvent, QShortcut
@@ -63,6 +64,7 @@ class SurgeonDisplay(QWidget):
         self.setFocus()  # not on Close, which the space bar would press
         self.activateWindow()
 
+    @override
     def hideEvent(self, event: QHideEvent) -> None:
         if not event.spontaneous():
             self.hold_button.setChecked(False)

@@ -11,7 +11,7 @@ from hsiscope.gui.widgets import toggle_button
 from hsiscope.margins.orientation import Point
 
 #: Takes what was drawn. It raises `InputError` if that will not do, and the tool stays in hand.
-Use = Callable[[list[Point]], None]
+type Use = Callable[[list[Point]], None]
 
 
 class Tools(QObject):

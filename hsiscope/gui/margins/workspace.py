@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from importlib import import_module
 from pathlib import Path
+from typing import override
 
 from hsiscope.core.progress import Progress
 from hsiscope.gui.margins.measure_card import MeasureCard
@@ -45,21 +46,26 @@ class MarginsWorkspace(Workspace):
         self.session.camera_busy_changed.connect(self._refresh)
         self._refresh()
 
+    @override
     def start(self) -> None:
         # So that the first scan's margin does not wait for it.
         self.session.new_lane().run(lambda _: import_module("scipy.spatial"), lambda _: None)
 
+    @override
     def set_active(self, is_active: bool) -> None:
         self.tools.put_down()
         self.state.set_watched(is_active)
 
+    @override
     def cancel(self) -> None:
         self.tools.put_down()
         self.panel.ruler_button.setChecked(False)
 
+    @override
     def unfinished_work(self) -> str | None:
         return "A correction that is not saved" if self.state.has_drafts else None
 
+    @override
     def shut_down(self) -> None:
         self.state.flush()
         self.display.close()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import get_args
+from typing import override
 
 import numpy as np
 from PySide6.QtGui import QColor, QShortcut
@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 
 from hsiscope.core.errors import InputError
 from hsiscope.core.labels import UNLABELLED, Classes, LabelClass, LabelImage, Role
+from hsiscope.core.typehints import choices_of
 from hsiscope.gui.dialogs import FormDialog
 from hsiscope.gui.review.editor import LabelEditor
 from hsiscope.gui.review.page import short_list, swatch
@@ -102,7 +103,7 @@ class ClassDialog(FormDialog):
         self._colour = existing.colour if existing else None
         self.name, self.role = QLineEdit(existing.name if existing else ""), QComboBox()
         self.name.setMaxLength(_LONGEST_NAME)
-        self.role.addItems(get_args(Role))
+        self.role.addItems(choices_of(Role))
         self.role.setCurrentText(existing.role if existing else "other")
         self.role.setToolTip("Malignant classes count as tumor in training and in margins")
         self.colour_button = button("Choose…", None, self._pick_colour)
@@ -122,8 +123,9 @@ class ClassDialog(FormDialog):
         self.setMinimumWidth(320)
         self.name.setFocus()
 
+    @override
     def apply(self) -> None:
-        name, role = " ".join(self.name.text().split()), get_args(Role)[self.role.currentIndex()]
+        name, role = " ".join(self.name.text().split()), choices_of(Role)[self.role.currentIndex()]
         taken = {each.name.casefold() for each in self._classes if each != self._existing}
         if not name or name.casefold() in taken:
             raise InputError("Give the class a name that no other has.")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
@@ -21,8 +21,6 @@ from hsiscope.workflows.review.labelling import (
     latest_labels,
     study_of,
 )
-
-T = TypeVar("T")
 
 _LIST_AFTER_MS = 1000
 
@@ -162,7 +160,7 @@ class LabelEditor(QObject):
         kept.saves_pending += 1
         self._in_order(write, ended, lambda: ended(None))
 
-    def _in_order(
+    def _in_order[T](
         self,
         work: Callable[[], T],
         done: Callable[[T], None],

@@ -1,6 +1,6 @@
 """A slide beside the specimen: align it, check it, and transfer its outlines."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, override
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,6 +71,7 @@ class HistologyPage(Page):
         on_other_cube(self.session, self.files.clear)
         self._find_tissue()
 
+    @override
     def set_active(self, is_active: bool) -> None:
         super().set_active(is_active)
         self.viewer.show_companion(self.slide_image, is_active)
@@ -81,6 +82,7 @@ class HistologyPage(Page):
             self.viewer.set_backdrop(None)
             self.viewer.layers.set_preview(None)
 
+    @override
     def cancel(self) -> None:
         self.landmarks.add_button.setChecked(False)
         if self._lane.is_busy:
@@ -124,14 +126,14 @@ class HistologyPage(Page):
         if shown is None or slide is None or (picture := shown.picture) is None:
             return
 
-        def find(_: Progress) -> "tuple[SlideMatch, str, Points]":
+        def find(_: Progress) -> tuple[SlideMatch, str, Points]:
             from hsiscope.workflows.review.registering import SlideMatch, saved_landmarks
 
             saved = saved_landmarks(kept.study, kept.scan_id, slide) if kept else np.zeros((0, 4))
             match = SlideMatch(picture, shown.opened.cube.info, slide, outlines)
             return match, slide.fingerprint, saved
 
-        def found(match: "SlideMatch", fingerprint: str, saved: Points) -> None:
+        def found(match: SlideMatch, fingerprint: str, saved: Points) -> None:
             if fingerprint != self._matched_slide:
                 self.landmarks.start(saved, slide.downsample)
             self.match, self._matched_slide = match, fingerprint
@@ -153,7 +155,7 @@ class HistologyPage(Page):
                 self._fail,
             )
 
-    def _set_alignment(self, alignment: "Alignment | None") -> None:
+    def _set_alignment(self, alignment: Alignment | None) -> None:
         self.alignment = alignment
         self.activity.hide()
         self.status.say(alignment.describe() if alignment else "", "plain")
@@ -177,7 +179,7 @@ class HistologyPage(Page):
             settings = (classes, form.mapped, form.rest.currentData(), self.band.value())
             self._transfer_lane.run(lambda _: alignment.transfer(*settings), self._set_transfer)
 
-    def _set_transfer(self, transfer: "Transfer | None") -> None:
+    def _set_transfer(self, transfer: Transfer | None) -> None:
         self.transfer = transfer
         self.transfer_card.set_done(False)
         self._enable()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, override
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
@@ -76,7 +76,7 @@ class LabelImport:
         pick_file(self._parent, self._session, "Import labels", _IMPORTS, self._read)
 
     def _read(self, path: Path, classes: Classes | None = None) -> None:
-        def read(_: Progress) -> "Outlines | LabelImage":
+        def read(_: Progress) -> Outlines | LabelImage:
             from hsiscope.histology.outlining import holds_outlines, read_outlines
 
             return read_outlines(path) if holds_outlines(path) else read_labels(path, classes)
@@ -91,7 +91,7 @@ class LabelImport:
 
         self._lane.run(read, self._arrived, failed=failed)
 
-    def _arrived(self, found: "Outlines | LabelImage") -> None:
+    def _arrived(self, found: Outlines | LabelImage) -> None:
         kept, shown = self._kept, self._session.shown
         if not (kept and shown and kept is self._editor.open):
             return
@@ -133,6 +133,7 @@ class OutlinesDialog(FormDialog):
         self.body.addWidget(self.form)
         self.setMinimumWidth(360)
 
+    @override
     def apply(self) -> None:
         if not any(self.form.mapped.values()):
             raise InputError("Choose a class for at least one name.")
@@ -147,5 +148,6 @@ class CodesDialog(FormDialog):
         self.body.addWidget(self.field)
         self.setMinimumWidth(420)
 
+    @override
     def apply(self) -> None:
         self._done(parse_classes(self.field.text()))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import override
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
@@ -73,6 +74,7 @@ class LabelsPage(Page):
         on_other_cube(self.session, self.toolbox.drop_sketch)
         self._refresh()
 
+    @override
     def set_active(self, is_active: bool) -> None:
         super().set_active(is_active)
         self._refresh()
@@ -84,6 +86,7 @@ class LabelsPage(Page):
             self.history.view_newest()
             self.viewer.layers.set_preview(None)
 
+    @override
     def cancel(self) -> None:
         self.toolbox.drop_sketch()
         self.history.view_newest()

@@ -69,7 +69,7 @@ class MapCard(Card):
             return
         reference = self._reference()
 
-        def make(progress: Progress) -> "tuple[SpectralMap, Backdrop]":
+        def make(progress: Progress) -> tuple[SpectralMap, Backdrop]:
             from hsiscope.spectra.maps import MAP_TITLES, make_map, scale_colours
 
             made = make_map(shown.opened.cube, kind, reference() if reference else None, progress)
@@ -85,7 +85,7 @@ class MapCard(Card):
             self._fail,
         )
 
-    def _show(self, made: "SpectralMap | None", backdrop: Backdrop | None) -> None:
+    def _show(self, made: SpectralMap | None, backdrop: Backdrop | None) -> None:
         self.made, self._backdrop = made, backdrop
         self.activity.hide()
         self.status.say(_MAPS[self.kind.currentData()][1] if made else "")

@@ -86,7 +86,7 @@ class SlideCard(Card):
 
     def _pick_outlines(self) -> None:
         def read(path: Path) -> None:
-            def work(_: Progress) -> "Outlines":
+            def work(_: Progress) -> Outlines:
                 from hsiscope.histology.outlining import read_outlines
 
                 return read_outlines(path)
@@ -95,7 +95,7 @@ class SlideCard(Card):
 
         pick_file(self, self._session, "Open the slide's outlines", OUTLINE_FILTERS, read)
 
-    def _set_outlines(self, outlines: "Outlines | None", name: str) -> None:
+    def _set_outlines(self, outlines: Outlines | None, name: str) -> None:
         self.outlines, self._names[1] = outlines, name
         self._ask()
         self._refresh()

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import get_args
+from typing import override
 
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QListWidgetItem
 
 from hsiscope.core.cube import Values
+from hsiscope.core.typehints import choices_of
 from hsiscope.gui.review.class_means import ClassMeans
 from hsiscope.gui.review.compare import CompareCard
 from hsiscope.gui.review.map_card import MapCard
@@ -60,6 +61,7 @@ class SpectraPage(Page):
         on_other_cube(self.session, self._start_over)
         self._offer_normal()
 
+    @override
     def set_active(self, is_active: bool) -> None:
         super().set_active(is_active)
         for part in (self.maps, self.class_means):
@@ -68,6 +70,7 @@ class SpectraPage(Page):
         self.viewer.favour_plot(is_active)
         self._start_over()
 
+    @override
     def cancel(self) -> None:
         self.toolbox.drop_sketch()
 
@@ -77,7 +80,7 @@ class SpectraPage(Page):
         )
         self.save_button = tool_button("export", "Save the spectra: CSV, PNG or SVG", self._save)
         self.view = choice("How spectra are plotted and saved")
-        for view in get_args(View):
+        for view in choices_of(View):
             self.view.addItem(view.capitalize(), view)
         self.list, self._hint = (
             short_list("Regions and classes", 6),

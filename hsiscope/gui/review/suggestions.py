@@ -37,13 +37,13 @@ class SpectralTools(QObject):
         if shown is None or self.classifier or self._lane.is_busy:
             return
 
-        def read(progress: Progress) -> "QuickClassifier":
+        def read(progress: Progress) -> QuickClassifier:
             from hsiscope.spectra.reduction import Overview
             from hsiscope.spectra.suggesting import QuickClassifier
 
             return QuickClassifier(Overview.of(shown.opened.cube, progress))
 
-        def done(classifier: "QuickClassifier") -> None:
+        def done(classifier: QuickClassifier) -> None:
             self.classifier, waiting, self._waiting = classifier, self._waiting, None
             self.ready.emit()
             if waiting:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 from PySide6.QtCore import QPointF
@@ -25,6 +25,7 @@ class _Sketching(Tool):
     def __init__(self, image: ImageView) -> None:
         self._image, self._sketch = image, image.add_path("white")
 
+    @override
     def put_down(self) -> None:
         self._sketch.setPath(QPainterPath())
 
@@ -45,12 +46,14 @@ class Brush(_Sketching):
         self._stroke: Mask | None = None
         self._canvas: Any = None
 
+    @override
     def press(self, at: Point) -> None:
         if (picture := self._image.picture.image) is not None:
             self._stroke, self._last = np.zeros(picture.shape[:2], bool), at
             self._rgba = self._started()
             self.move(at, True)
 
+    @override
     def move(self, at: Point, is_pressed: bool) -> None:
         ring = QPainterPath()
         centre = QPointF(*(math.floor(each) + 0.5 for each in at))
@@ -70,10 +73,12 @@ class Brush(_Sketching):
         overlay.updateImage(autoLevels=False)
         self._canvas = overlay.image
 
+    @override
     def release(self, at: Point) -> None:
         self.move(at, True)
         self._lift()
 
+    @override
     def put_down(self) -> None:
         super().put_down()
         self._lift()
@@ -100,20 +105,24 @@ class _Outlining(_Sketching):
         if len(corners) >= 3:
             self._drawn(corners)
 
+    @override
     def put_down(self) -> None:
         super().put_down()
         self._corners = []
 
 
 class Lasso(_Outlining):
+    @override
     def press(self, at: Point) -> None:
         self._corners = [at]
 
+    @override
     def move(self, at: Point, is_pressed: bool) -> None:
         if is_pressed and self._corners:
             self._corners.append(at)
             self._sketch.setPath(path_through(self._corners))
 
+    @override
     def release(self, at: Point) -> None:
         self.finish()
 
@@ -121,6 +130,7 @@ class Lasso(_Outlining):
 class Polygon(_Outlining):
     """A click for each corner. A double click, or a click on the first corner, closes it."""
 
+    @override
     def press(self, at: Point) -> None:
         reach_px = _CLOSING_REACH_PX * self._image.box.viewPixelSize()[0]
         if len(self._corners) >= 3 and math.dist(at, self._corners[0]) < reach_px:
@@ -129,10 +139,12 @@ class Polygon(_Outlining):
             self._corners.append(at)
             self.move(at, True)
 
+    @override
     def move(self, at: Point, is_pressed: bool) -> None:
         if self._corners:
             self._sketch.setPath(path_through([*self._corners, at]))
 
+    @override
     def double_click(self, at: Point) -> None:
         self.finish()
 
@@ -147,6 +159,7 @@ class Picker(Tool):
     def __init__(self, image: ImageView, picked: Callable[[tuple[int, int]], None]) -> None:
         self._image, self._picked = image, picked
 
+    @override
     def press(self, at: Point) -> None:
         if pixel := self._image.pixel_at(self._image.box.mapViewToScene(QPointF(*at))):
             self._picked(pixel)

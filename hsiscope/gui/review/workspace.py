@@ -1,5 +1,7 @@
 """The researcher's view of one cube."""
 
+from typing import override
+
 from PySide6.QtWidgets import QTabBar
 
 from hsiscope.gui import theme
@@ -50,16 +52,20 @@ class ReviewWorkspace(Workspace):
     def turn_to(self, page: Page) -> None:
         self.tabs.setCurrentIndex(self._pages.index(page))
 
+    @override
     def set_active(self, is_active: bool) -> None:
         self._is_active = is_active
         self._turn()
 
+    @override
     def cancel(self) -> None:
         self._pages[self.tabs.currentIndex()].cancel()
 
+    @override
     def unfinished_work(self) -> str | None:
         return "Saving labels, which has so far failed," if self.editor.has_unsaved else None
 
+    @override
     def shut_down(self) -> None:
         self.set_active(False)
         self.editor.shut_down()

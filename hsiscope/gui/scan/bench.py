@@ -14,7 +14,7 @@ from hsiscope.gui.session import Session
 from hsiscope.gui.worker_client import WorkerClient, WorkerDied, ignore
 from hsiscope.processes.instrument import Connected, Readiness
 
-Task = Literal["connecting", "testing", "live", "references", "scan", "calibrating"]
+type Task = Literal["connecting", "testing", "live", "references", "scan", "calibrating"]
 
 _SERVICE = "hsiscope.processes.instrument:InstrumentService"
 _RECHECK_MS = 60_000

@@ -1,13 +1,13 @@
 """One device of a rig: a choice of driver, and a form made from that driver's settings."""
 
-import types
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any
 
 from pydantic.fields import FieldInfo
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit
 
 from hsiscope.acquisition.rig_settings import DeviceChoice, Kind, driver_names, load_driver
 from hsiscope.core.errors import HsiscopeError
+from hsiscope.core.typehints import alternatives_of, choices_of
 from hsiscope.gui.widgets import Card, Text, tipped
 from hsiscope.workflows.scans.rig_checks import DeviceReport, choice_from_text, serial_ports
 
@@ -97,11 +97,8 @@ def _field(key: str, about: FieldInfo, text: str) -> QLineEdit | QComboBox:
 
 
 def _choices(annotation: Any) -> list[str]:
-    if get_origin(annotation) in (Union, types.UnionType):
-        return [choice for member in get_args(annotation) for choice in _choices(member)]
-    if annotation is bool:
-        return ["true", "false"]
-    return list(map(str, get_args(annotation))) if get_origin(annotation) is Literal else []
+    switch = ["true", "false"] if bool in alternatives_of(annotation) else []
+    return [*switch, *map(str, choices_of(annotation))]
 
 
 def _as_text(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import override
 
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -76,6 +77,7 @@ class ProtocolDialog(FormDialog):
         self.whole_field.toggled.connect(self._refresh)
         self._fill(protocol)
 
+    @override
     def apply(self) -> None:
         self._accepted_with(self._protocol())
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, override
 
 from PySide6.QtWidgets import (
     QDialogButtonBox,
@@ -58,10 +58,12 @@ class RigDialog(FormDialog):
         self.buttons.addButton(self.test_button, QDialogButtonBox.ButtonRole.ResetRole)
         resize_within_screen(self, 880, 620)
 
+    @override
     def apply(self) -> None:
         path = Path(self.path.text().strip() or self.path.placeholderText())
         self._bench.save_rig(self._settings(), path, overwrite=path == self._confirmed_path)
 
+    @override
     def reject(self) -> None:
         if self._bench.connected is None and self._bench.task != "connecting":
             self._bench.use_rig(self._bench.rig_path)

@@ -1,6 +1,7 @@
 """Measuring pixel size on a picture of a ruler."""
 
 from collections.abc import Callable
+from typing import override
 
 import numpy as np
 import pyqtgraph as pg
@@ -55,6 +56,7 @@ class RulerDialog(FormDialog):
         self._refresh()
         resize_within_screen(self, 780, 640)
 
+    @override
     def apply(self) -> None:
         if self._length_px() < _SHORTEST_PX:
             raise CalibrationError("The line is too short to measure by. Drag its ends apart.")

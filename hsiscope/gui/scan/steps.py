@@ -1,7 +1,6 @@
 """The steps before a scan, each a card that keeps up with the bench."""
 
 from datetime import timedelta
-from typing import get_args
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QPushButton
@@ -9,6 +8,7 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QPushButton
 from hsiscope.acquisition.devices import Phantom, Piece
 from hsiscope.acquisition.protocol import Protocol
 from hsiscope.core.errors import HsiscopeError
+from hsiscope.core.typehints import choices_of
 from hsiscope.core.wavelengths import describe_bands
 from hsiscope.gui import theme
 from hsiscope.gui.scan.bench import Bench, Task
@@ -136,7 +136,7 @@ class SpecimenCard(Card):
         self.face = tipped(QLineEdit("1"), "Which face or cut section is up")
         self.face.setMaximumWidth(64)
         self.piece = tipped(QComboBox(), "What the simulator puts under the camera")
-        for piece in get_args(Piece):
+        for piece in choices_of(Piece):
             self.piece.addItem(
                 f"{piece.capitalize()} piece" if piece != "resection" else "Resection", piece
             )

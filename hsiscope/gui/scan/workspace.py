@@ -1,6 +1,7 @@
 """The technician's steps: rig, references, specimen, scan."""
 
 from dataclasses import astuple, replace
+from typing import override
 
 from PySide6.QtWidgets import QMenuBar, QMessageBox
 
@@ -39,19 +40,24 @@ class ScanWorkspace(Workspace):
         self.bench.worker.asked.connect(self._ask_operator)
         self._refresh()
 
+    @override
     def add_menus(self, bar: QMenuBar) -> None:
         bar.addMenu(self.rig_actions.menu)
 
+    @override
     def start(self) -> None:
         self.bench.start()
 
+    @override
     def set_active(self, is_active: bool) -> None:
         if not is_active and self.bench.task == "live":
             self.bench.cancel()
 
+    @override
     def cancel(self) -> None:
         self.bench.cancel()
 
+    @override
     def unfinished_work(self) -> str | None:
         if self._runs:
             return "A scan"
@@ -60,6 +66,7 @@ class ScanWorkspace(Workspace):
             return "Live view, with the manual shutter open,"
         return "Capturing references" if self.bench.task == "references" else None
 
+    @override
     def shut_down(self) -> None:
         self.bench.worker.shut_down()
 

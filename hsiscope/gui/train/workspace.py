@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, override
 
 from PySide6.QtWidgets import QLineEdit, QVBoxLayout, QWidget
 
@@ -51,19 +51,23 @@ class TrainWorkspace(Workspace):
             activity.cancelled.connect(self.cancel)
         self._refresh()
 
+    @override
     def set_active(self, is_active: bool) -> None:
         self._is_active = is_active
         self._list_scans()
         if is_active:
             self.models.list_models()
 
+    @override
     def cancel(self) -> None:
         if self._job:
             self.trainer.cancel(self._job)
 
+    @override
     def unfinished_work(self) -> str | None:
         return self._work if self._job else None
 
+    @override
     def shut_down(self) -> None:
         self.trainer.shut_down()
 

@@ -19,7 +19,7 @@ _LONGEST_BAR_PX = 150
 _NUMBER_RADIUS_PX = 9
 
 #: (x, y) in the picture's pixels.
-Point = tuple[float, float]
+type Point = tuple[float, float]
 
 
 class Tool:

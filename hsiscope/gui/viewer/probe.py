@@ -14,7 +14,7 @@ from hsiscope.gui.viewer.spectrum_plot import SpectrumPlot
 from hsiscope.gui.widgets import Text, button, row
 from hsiscope.workflows.files.viewing import Shown
 
-Pixel = tuple[int, int]
+type Pixel = tuple[int, int]
 
 _HINT = "Point at the picture for a spectrum; click to pin it."
 _PIN_REACH_PX = 10

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, override
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,6 @@ from hsiscope.learning.run import Run
 from hsiscope.learning.screen import View
 from hsiscope.learning.shelf import Shelf
 from hsiscope.spectra.colorimetry import RELATIVE_XYZ_TO_SRGB, covers_visible, xyz_weights
-
-Settings = TypeVar("Settings", bound=Recipe)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +38,7 @@ class Task:
     shelf: Shelf
 
 
-class Classifier(ABC, Generic[Settings]):
+class Classifier[Settings: Recipe](ABC):
     """One member of a model. It is made blank, then either fitted or loaded."""
 
     #: Whether its views hold bands, and not the encoder's components.
@@ -76,7 +74,7 @@ class Classifier(ABC, Generic[Settings]):
         return np.zeros_like(view.usable)
 
 
-class Comparing(Classifier[Settings]):
+class Comparing[Settings: Recipe](Classifier[Settings]):
     """A classifier that can also read a specimen against the patient's normal tissue."""
 
     @abstractmethod
@@ -91,6 +89,7 @@ class Comparing(Classifier[Settings]):
     def readings(self, view: View, profiles: Sequence[Values | None]) -> Iterator[Values]:
         """`probabilities` with each profile in turn as the normal tissue's, or with none."""
 
+    @override
     def probabilities(self, view: View) -> Values:
         return next(self.readings(view, [None]))
 

@@ -6,6 +6,7 @@ on every showing to where another patient's might lie.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import override
 
 import numpy as np
 import torch
@@ -55,6 +56,7 @@ class ContextClassifier(Comparing[ContextRecipe]):
         self._classes = len(card.tissue_indices)
 
     @hardware.one_thread()
+    @override
     def fit(self, task: Task) -> None:
         rng = np.random.default_rng(task.seed)
         moments = moments_of(self._labelled_features(task.training, rng))
@@ -86,6 +88,7 @@ class ContextClassifier(Comparing[ContextRecipe]):
         self._start_from_discriminant(virtual, rng)
         self._train(virtual, task)
 
+    @override
     def arrays(self) -> Arrays:
         arrays = {
             "mapping": self._mapping,
@@ -94,6 +97,7 @@ class ContextClassifier(Comparing[ContextRecipe]):
         }
         return arrays | under("network", hardware.weights_of(self._network))
 
+    @override
     def load(self, arrays: Arrays) -> None:
         self._mapping = arrays["mapping"]
         self._textures = int(arrays.get("textures", _TEXTURES))
@@ -102,9 +106,11 @@ class ContextClassifier(Comparing[ContextRecipe]):
         hardware.load_weights(self._network, within("network", arrays))
         self._network.eval()
 
+    @override
     def profile(self, view: View, where: Mask) -> Values:
         return np.asarray(maps_of(view.values[:, where], self._mapping).mean(axis=1))
 
+    @override
     def tumor_level(self, profile: Values) -> float:
         # The sharpest discriminants come first: one for each class, or one for a pair.
         if self._classes == 2:
@@ -112,6 +118,7 @@ class ContextClassifier(Comparing[ContextRecipe]):
         is_malignant = np.isin(self.card.tissue_indices, self.card.indices_of("malignant"))
         return float(profile[: self._classes] @ is_malignant)
 
+    @override
     def readings(self, view: View, profiles: Sequence[Values | None]) -> Iterator[Values]:
         blocks = self._blocks(view, self._mapping)
         covered = (blocks.shape[1] * self._block, blocks.shape[2] * self._block)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, override
 
 import numpy as np
 import torch
@@ -41,18 +41,22 @@ class Patch(NamedTuple):
 
 
 class HalicekClassifier(PublishedClassifier[HalicekRecipe]):
+    @override
     def _new_network(self) -> nn.Module:
         return halicek_network(self.recipe, self.channels, len(self.card.tissue_indices))
 
+    @override
     def scoring_s(self, watched: Sequence[Seen]) -> float:
         cells = sum(int(each.view.tissue.sum()) for each in watched)
         return cells * max(self.recipe.filters[0] ** 2 * _PATCH_S[self.recipe.network], 5e-6)
 
+    @override
     def under_glare(self, view: View) -> Mask:
         """Every patch that holds any."""
         side = self.recipe.patch_cells
         return expand_cells(cell_sums(self._glare(view), side) > 0, side, view.usable.shape)
 
+    @override
     def probabilities(self, view: View) -> Values:
         side, classes = self.recipe.patch_cells, len(self.card.tissue_indices)
         wanted = (cell_sums(view.tissue, side) > 0) | self.plain
@@ -104,6 +108,7 @@ class HalicekClassifier(PublishedClassifier[HalicekRecipe]):
             ]
         return patches
 
+    @override
     def _train(self, task: Task) -> None:
         recipe, patches, watched = self.recipe, *map(self._patches, (task.training, task.watched))
         if len({each.kind for each in patches}) < 2:

@@ -1,5 +1,7 @@
 """The linear baseline: discriminant analysis of each cell's log spectrum, or of its colour."""
 
+from typing import override
+
 import numpy as np
 from scipy import special
 
@@ -19,6 +21,7 @@ _RIDGE = 1e-7
 class LinearClassifier(Classifier[LinearRecipe]):
     _arrays: Arrays
 
+    @override
     def fit(self, task: Task) -> None:
         rng, most = np.random.default_rng(task.seed), _SAMPLES // len(task.training) + 1
         kinds = [
@@ -39,12 +42,15 @@ class LinearClassifier(Classifier[LinearRecipe]):
         self._arrays = {name: array.astype(np.float32) for name, array in arrays.items()}
         task.run.advance(1)
 
+    @override
     def arrays(self) -> Arrays:
         return self._arrays
 
+    @override
     def load(self, arrays: Arrays) -> None:
         self._arrays = {name: arrays[name] for name in ("weights", "bias", "knee")}
 
+    @override
     def probabilities(self, view: View) -> Values:
         logs = soft_log(self._inputs(view.values), float(self._arrays["knee"]))
         logits = (

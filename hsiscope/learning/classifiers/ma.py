@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, override
 
 import numpy as np
 import torch
@@ -42,16 +42,19 @@ class Patch(NamedTuple):
 class MaClassifier(PublishedClassifier[MaRecipe]):
     finds_background = True
 
+    @override
     def _new_network(self) -> nn.Module:
         recipe, classes = self.recipe, len(self.card.classes)
         return MaUNet(self.channels, classes, recipe.width, recipe.levels, recipe.dropout)
 
+    @override
     def scoring_s(self, watched: Sequence[Seen]) -> float:
         width = self.recipe.width
         tiles = sum(len(self._corners(each.view)) for each in watched)
         work = _WORK_PER_WIDTH2 * width**2 + 25 * self.channels * width
         return tiles * _WAYS * self.recipe.patch_cells**2 * work / _WORK_PER_S
 
+    @override
     def probabilities(self, view: View) -> Values:
         """Half-overlapping tiles, each averaged over its eight flips and turns, then stitched."""
         side, (rows, cols) = self.recipe.patch_cells, view.usable.shape
@@ -98,6 +101,7 @@ class MaClassifier(PublishedClassifier[MaRecipe]):
         hardware.place(network)
         return network.bfloat16() if hardware.has_bfloat16() else hardware.quickened(network)
 
+    @override
     def _train(self, task: Task) -> None:
         recipe, rng = self.recipe, np.random.default_rng(task.seed)
         patches = margin_patches(task.training, recipe, recipe.patches_per_patient, rng)

@@ -66,7 +66,8 @@ class PatientSpread:
         if len(pieces) < FEWEST_PATIENTS:
             offsets[:] = contrasts[:] = 0
         self._offsets, self._contrasts = offsets, contrasts
-        self.looks = dict(zip(pieces, map(self._look, offsets, contrasts), strict=True))
+        looks = map(self._look, offsets, contrasts, strict=True)
+        self.looks = dict(zip(pieces, looks, strict=True))
 
     def draw_look(self, rng: np.random.Generator) -> Values:
         """Of a new patient."""

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TypeVar
+from typing import override
 
 import numpy as np
 import torch
@@ -18,12 +18,10 @@ from hsiscope.learning.model_card import ModelCard
 from hsiscope.learning.model_file import Arrays, under, within
 from hsiscope.learning.recipes import HalicekRecipe, MaRecipe
 
-Paper = TypeVar("Paper", bound=MaRecipe | HalicekRecipe)
-
 _CELLS_PER_SCAN = 500
 
 
-class PublishedClassifier(Classifier[Paper]):
+class PublishedClassifier[Paper: MaRecipe | HalicekRecipe](Classifier[Paper]):
     #: Run exactly as published: every patch, in float32. For measuring what the short cuts save.
     plain = False
 
@@ -43,6 +41,7 @@ class PublishedClassifier(Classifier[Paper]):
     @abstractmethod
     def _train(self, task: Task) -> None: ...
 
+    @override
     def fit(self, task: Task) -> None:
         # The papers feed reflectance as it is. Counts in the thousands would not train.
         if self.recipe.standardise or self.card.input_kind != "reflectance":
@@ -52,9 +51,11 @@ class PublishedClassifier(Classifier[Paper]):
         hardware.place(self.network)
         self._train(task)
 
+    @override
     def arrays(self) -> Arrays:
         return {"scaling": self._scaling, **under("network", hardware.weights_of(self.network))}
 
+    @override
     def load(self, arrays: Arrays) -> None:
         self._scaling = arrays["scaling"]
         self.network = self._new_network()

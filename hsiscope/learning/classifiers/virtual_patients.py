@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,6 @@ _ENLARGING_PIECES = 3
 _REFERRED, _MISTAKEN = 0.5, 0.04
 _STENCILS, _STENCIL_SIDE = 96, 128
 _ANCHORS = 500
-
-Item = TypeVar("Item")
 
 
 class _Anchors(NamedTuple):
@@ -145,7 +143,7 @@ class VirtualPatients:
         return np.asarray(np.tensordot(piece.planes, weights, 2) / weights.sum())
 
 
-def _pick(items: Sequence[Item], rng: np.random.Generator) -> Item:
+def _pick[Item](items: Sequence[Item], rng: np.random.Generator) -> Item:
     return items[int(rng.integers(len(items)))]
 
 

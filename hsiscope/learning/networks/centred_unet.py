@@ -1,6 +1,7 @@
 """A narrow U-Net that reads each map against the rest of the specimen."""
 
 from itertools import pairwise
+from typing import override
 
 import torch
 from torch import Tensor, nn
@@ -48,6 +49,7 @@ class CentredUNet(nn.Module):
         self.level = nn.Linear(facts, classes, bias=False)
         nn.init.zeros_(self.level.weight)
 
+    @override
     def forward(self, maps: Tensor, usable: Tensor, normal: Tensor, has_normal: Tensor) -> Tensor:
         """As `ContextUNet.forward`."""
         with torch.autocast(maps.device.type, enabled=False):

@@ -1,5 +1,7 @@
 """A narrow U-Net that reads maps of a few discriminants."""
 
+from typing import override
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -35,6 +37,7 @@ class ContextUNet(nn.Module):
         nn.init.normal_(self.head.weight, std=0.02)
         self.direct = nn.Linear(maps, classes)
 
+    @override
     def forward(self, maps: Tensor, usable: Tensor, normal: Tensor, has_normal: Tensor) -> Tensor:
         """Logits (batch, class, row, col), for any size.
 

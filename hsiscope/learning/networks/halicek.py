@@ -6,6 +6,7 @@ branches, are reconstructions.
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import override
 
 import torch
 from torch import Tensor, nn
@@ -32,6 +33,7 @@ class Inception(nn.Module):
                 layers += [nn.Conv2d(width, width, kernel, padding=kernel // 2), nn.ReLU()]
             self.branches.append(nn.Sequential(*layers))
 
+    @override
     def forward(self, patches: Tensor) -> Tensor:
         return torch.cat([branch(patches) for branch in self.branches], dim=1)
 

@@ -2,6 +2,7 @@
 
 import copy
 from itertools import pairwise
+from typing import override
 
 import torch
 from torch import Tensor, nn
@@ -20,6 +21,7 @@ def _block(inputs: int, outputs: int, kernel: int, dropout: float) -> nn.Sequent
 class _Rise(nn.Sequential):
     """A block that reads a level's own maps beside the enlarged maps of the level below."""
 
+    @override
     def forward(self, levels: tuple[Tensor, Tensor]) -> Tensor:
         finer, coarser = levels
         enlarged = functional.interpolate(coarser, scale_factor=2.0)
@@ -53,6 +55,7 @@ class MaUNet(nn.Module):
                 nn.init.xavier_uniform_(layer.weight)
                 nn.init.zeros_(layer.bias)
 
+    @override
     def forward(self, patches: Tensor) -> Tensor:
         skipped = []
         for level, block in enumerate(self.down):
@@ -96,6 +99,7 @@ class _FoldedJoin(nn.Module):
         self.for_finer.bias = convolution.bias
         self.for_coarser = nn.Parameter(summed.contiguous(memory_format=torch.channels_last))
 
+    @override
     def forward(self, levels: tuple[Tensor, Tensor]) -> Tensor:
         finer, coarser = levels
         risen = functional.conv_transpose2d(

@@ -6,6 +6,7 @@ multiplies there and interpolates back, and each of the three steps is a matrix 
 
 import copy
 from math import ceil
+from typing import override
 
 import numpy as np
 import torch
@@ -47,6 +48,7 @@ class WinogradConvolution(nn.Module):
         self._bias = torch.zeros(()) if convolution.bias is None else convolution.bias
         self._plans: dict[int, tuple[Tensor, Tensor, Tensor]] = {}
 
+    @override
     def forward(self, maps: Tensor) -> Tensor:
         if maps.numel() < _FEWEST_VALUES:
             convolved: Tensor = self._plain(maps)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import override
 
 import numpy as np
 
@@ -85,6 +86,7 @@ class FileCube(Cube):
         self.info, self.shape = cube.info, cube.shape
         self.bad_bands, self.is_planar = cube.bad_bands, cube.is_planar
 
+    @override
     def read(self, bands: slice = ALL, rows: slice = ALL, cols: slice = ALL) -> Values:
         return self.opened.cube.read(bands, rows, cols)
 

@@ -27,7 +27,7 @@ SETTLE_S = 3.0
 _MAX_DEPTH = 4
 
 #: The name, size and time of change of each file that belongs to a cube.
-_State = tuple[tuple[str, int, int], ...]
+type _State = tuple[tuple[str, int, int], ...]
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ class FolderWatch:
         return Arrival(path, scan)
 
 
-def assess_imported(study: Study, scan: ScanEntry, predictor: "Predictor") -> "Case":
+def assess_imported(study: Study, scan: ScanEntry, predictor: Predictor) -> Case:
     """Save a scan's prediction, and measure its margins as after a sweep."""
     from hsiscope.workflows.margins.cases import measure_new_scan
 
@@ -128,7 +128,7 @@ def assess_imported(study: Study, scan: ScanEntry, predictor: "Predictor") -> "C
     return measure_new_scan(study.scan(scan.id), prediction)
 
 
-def outcome_of(case: "Case") -> str:
+def outcome_of(case: Case) -> str:
     """The margins in one line."""
     from hsiscope.margins.wording import headline
 

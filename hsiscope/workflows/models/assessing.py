@@ -24,11 +24,11 @@ def load_model(path: Path) -> Model:
     return read_model(DEMO_MODEL if path == DEMO and not path.is_file() else path)
 
 
-def load_predictor(path: Path) -> "Predictor":
+def load_predictor(path: Path) -> Predictor:
     return predictor_of(load_model(path))
 
 
-def predictor_of(model: Model) -> "Predictor":
+def predictor_of(model: Model) -> Predictor:
     """Make a model ready. This is where torch is first imported."""
     from hsiscope.learning.inference import Predictor
 
@@ -45,7 +45,7 @@ class LiveAssessment:
     def __init__(
         self,
         path: Path,
-        predictor: "Predictor | None",
+        predictor: Predictor | None,
         *,
         draws: bool = True,
         normal: NormalReference | None = None,

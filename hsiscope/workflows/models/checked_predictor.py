@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import override
 
 import numpy as np
 
@@ -24,6 +25,7 @@ class _ReferenceFromFile(NormalReference):
 
 
 class CheckedPredictor(Predictor):
+    @override
     def predict(
         self, cube: Cube, progress: Progress = silent, normal: NormalReference | None = None
     ) -> Prediction:
@@ -37,6 +39,7 @@ class CheckedPredictor(Predictor):
         prediction = super().predict(cube.opened.cube, progress, normal)
         return Circumstances.of(cube.opened).noted_on(prediction)
 
+    @override
     def normal_reference(self, cube: Cube, mask: Mask | None = None) -> NormalReference:
         mask = None if mask is None else np.asarray(mask)
         if not isinstance(cube, FileCube):

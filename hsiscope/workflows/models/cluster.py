@@ -8,12 +8,10 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from hsiscope.core.errors import HsiscopeError, InputError
-
-Result = TypeVar("Result")
 
 _CONNECT_S, _WORKER_WAIT_S, _POLL_S = 10, 60, 0.5
 
@@ -56,7 +54,7 @@ class Cluster:
         # Unlike scattered data, a task stays with the scheduler, which can make its result again.
         return self._submit(_Parcel.open, _Parcel(value))
 
-    def results(
+    def results[Result](
         self,
         function: Callable[..., Result],
         arguments: Iterable[tuple[Any, ...]],

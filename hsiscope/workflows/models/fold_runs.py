@@ -15,7 +15,7 @@ from hsiscope.learning.splits import Group, members_of
 from hsiscope.learning.training import job_key
 from hsiscope.workflows.models.cluster import Cluster
 
-Arguments = tuple[Recipe, set[int], bool, int]
+type Arguments = tuple[Recipe, set[int], bool, int]
 
 # Of a remote fold's time. The rest is for assessing its patients, and for the journey.
 _TRAINING_SHARE = 0.7

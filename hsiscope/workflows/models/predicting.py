@@ -98,7 +98,7 @@ def _require_writable(outputs: Sequence[Path], overwrite: bool) -> None:
     require_new(files, overwrite)
 
 
-def _opened_for(predictor: "Predictor", path: Path, options: OpenOptions | None) -> OpenedCube:
+def _opened_for(predictor: Predictor, path: Path, options: OpenOptions | None) -> OpenedCube:
     opened = open_file(path, options)
     try:
         predictor.card.require_serves(opened.cube.info, opened.cube.shape[0], opened.cube.bad_bands)
@@ -108,7 +108,7 @@ def _opened_for(predictor: "Predictor", path: Path, options: OpenOptions | None)
 
 
 def _on_cluster(
-    predictor: "Predictor", jobs: Iterable[tuple[Cube, NormalReference | None]], workers: Cluster
+    predictor: Predictor, jobs: Iterable[tuple[Cube, NormalReference | None]], workers: Cluster
 ) -> Iterator[tuple[int, Prediction]]:
     """Cubes are read here, so the workers need no files and are sent only cells."""
     from hsiscope.learning.inference import assess_with, to_prediction

@@ -17,7 +17,7 @@ from hsiscope.study.folder import require_outside_studies
 from hsiscope.workflows.review.labelling import with_class
 
 #: Each name in a file of outlines, and the name of its class. None leaves its area unlabelled.
-ClassMap = Mapping[str, str | None]
+type ClassMap = Mapping[str, str | None]
 
 
 def parse_class_map(items: Iterable[str]) -> ClassMap:

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import override
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from hsiscope.formats.label_image import read_labels
 from hsiscope.study.entries import ScanEntry
 from hsiscope.study.study import Study
 from hsiscope.workflows.files.viewing import Shown
-
-T = TypeVar("T")
 
 DRAWN, IMPORTED = "drawn", "imported"
 
@@ -30,13 +28,14 @@ class Provenance:
     edit: str = ""
 
     @classmethod
-    def parse(cls, source: str) -> "Provenance":
+    def parse(cls, source: str) -> Provenance:
         origins, _, edit = source.partition(_LAST_EDIT)
         return cls(tuple(filter(None, origins.split(_JOIN))), edit)
 
-    def after(self, edit: str, origin: str = "") -> "Provenance":
+    def after(self, edit: str, origin: str = "") -> Provenance:
         return Provenance(tuple(dict.fromkeys(filter(None, (*self.origins, origin)))), edit)
 
+    @override
     def __str__(self) -> str:
         return _JOIN.join(self.origins) + (_LAST_EDIT + self.edit if self.edit else "")
 
@@ -93,7 +92,7 @@ class LabelQueue:
     def __init__(self) -> None:
         self._pool = ThreadPoolExecutor(1)
 
-    def submit(self, work: Callable[[], T]) -> Future[T]:
+    def submit[T](self, work: Callable[[], T]) -> Future[T]:
         return self._pool.submit(work)
 
     def finish(self) -> None:

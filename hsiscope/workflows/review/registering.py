@@ -65,7 +65,7 @@ class SlideMatch:
             find_tissue(picture, "cube"), find_tissue(slide.picture, "slide", marked)
         )
 
-    def align(self, landmarks: Points, progress: Progress = silent) -> "Alignment":
+    def align(self, landmarks: Points, progress: Progress = silent) -> Alignment:
         """`landmarks` is (n, 4): x and y in the slide's full-resolution pixels, then the cube's."""
         rows, cols = self.registrar.cube.mask.shape
         within = (landmarks >= 0) & (landmarks <= [*self.slide.full_size_px, cols, rows])

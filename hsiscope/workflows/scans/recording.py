@@ -1,11 +1,9 @@
 """Sweeping a specimen into a study."""
 
 import math
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from hsiscope.acquisition.conditions import conditions_of
 from hsiscope.acquisition.devices import CameraMode
@@ -63,7 +61,7 @@ def record_scan(
         "role": "scan",
         "conditions": conditions,
         "frames": protocol.frames,
-        "references": [Path(os.path.relpath(each, path.parent)).as_posix() for each in beside],
+        "references": [each.relative_to(path.parent, walk_up=True).as_posix() for each in beside],
     }
 
     def keep(band: Band) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, get_origin
 
 from pydantic.fields import FieldInfo
 
@@ -12,6 +12,7 @@ from hsiscope.acquisition.devices import Camera, CameraMode, Filter, RigContext,
 from hsiscope.acquisition.rig import connect_device, context_for, frame_shape
 from hsiscope.acquisition.rig_settings import DeviceChoice, Kind, RigSettings, load_driver
 from hsiscope.core.errors import Cancelled, DeviceError, HsiscopeError
+from hsiscope.core.typehints import alternatives_of, choices_of
 
 _TEST_EXPOSURE_MS = 10.0
 _SETTLING_ALLOWANCE_S = 30.0
@@ -41,16 +42,13 @@ def serial_ports() -> list[SerialPort]:
 
 def _setting_from_text(about: FieldInfo, text: str) -> Any:
     """A driver's setting as typed: `400 720` for a pair, `Key=value; Other=2` for a table."""
-    members = (about.annotation, *get_args(about.annotation))
-    shapes = {get_origin(each) for each in members}
+    shapes = {get_origin(each) for each in alternatives_of(about.annotation)}
     if tuple in shapes:
         return re.split(r"[\s,;:–-]+", text)
     if dict in shapes:
         items = (item.partition("=") for item in text.split(";") if item.strip())
         return {key.strip(): value.strip() for key, _, value in items}
-    choices = [
-        choice for each in members if get_origin(each) is Literal for choice in get_args(each)
-    ]
+    choices = choices_of(about.annotation)
     return next((each for each in choices if str(each).lower() == text.lower()), text)
 
 

@@ -35,7 +35,7 @@ class ScanResult:
     overlay_s: float | None
 
 
-def require_model_fits(card: "ModelCard", runner: SweepRunner, calibrated: bool) -> None:
+def require_model_fits(card: ModelCard, runner: SweepRunner, calibrated: bool) -> None:
     """Refuse before the sweep what the model would refuse after it."""
     info: CubeInfo = replace(planned_info(runner), kind="reflectance" if calibrated else "stored")
     if card.pixel_size_um and info.pixel_size_um is None:
@@ -53,10 +53,10 @@ def scan_specimen(
     runner: SweepRunner,
     study: Study,
     subject: Subject,
-    predictor: "Predictor | None" = None,
+    predictor: Predictor | None = None,
     *,
     calibrated: bool = True,
-    normal: "NormalReference | None" = None,
+    normal: NormalReference | None = None,
     truth: LabelImage | None = None,
     progress: Progress = silent,
 ) -> ScanResult:

@@ -2,7 +2,6 @@
 
 import zlib
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from hsiscope.acquisition.rig_settings import simulator_rig
 from hsiscope.acquisition.runner import SweepRunner
 from hsiscope.core.errors import CalibrationError, InputError, StudyError
 from hsiscope.core.progress import Progress, silent
+from hsiscope.core.typehints import choices_of
 from hsiscope.study.entries import Subject
 from hsiscope.study.study import Study
 from hsiscope.workflows.scans.recording import record_scan
@@ -29,7 +29,7 @@ _PREFIXES: dict[Site, str] = {"oral": "SIM", "thyroid": "THY"}
 
 
 def piece_named_in(specimen: str) -> Piece | None:
-    return next((each for each in get_args(Piece) if each in specimen.lower()), None)
+    return next((each for each in choices_of(Piece) if each in specimen.lower()), None)
 
 
 def phantom_for(subject: Subject, piece: Piece | None = None) -> Phantom:
