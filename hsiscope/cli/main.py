@@ -1,5 +1,7 @@
 """The `hsiscope` command. Commands import what they need when they run, to start quickly."""
 
+import atexit
+import gc
 import io
 import multiprocessing
 import signal
@@ -79,6 +81,8 @@ def main() -> None:
         # Unwinding, instead of dying on the spot, closes the shutter and seals the scan.
         for number in ENDING_SIGNALS:
             signal.signal(number, signal.default_int_handler)
+        # At exit, the collector would spend 0.3 s on torch's modules just to free them.
+        atexit.register(gc.freeze)
         app()
     except (HsiscopeError, OSError) as error:
         sys.exit(f"hsiscope: {error}")
