@@ -27,6 +27,7 @@ def install(extra: str) -> None:
     uv = Uv.fetch()
     if not has_right_python:
         _make_venv(uv, system)
+    _forget_other_installations()
     # The paths are relative, because some characters of a folder's name read as syntax here.
     pins = PINS.relative_to(ROOT)
     pinned: list[str | Path] = ["--constraints", pins, "--build-constraints", pins, *WHEELS_ONLY]
@@ -35,6 +36,13 @@ def install(extra: str) -> None:
     if not uv.run("pip", "install", *pinned, *wanted):
         sys.exit("Installing failed, for the reason above. Run this again once that is mended.")
     stamp.write_text(_fingerprint())
+
+
+def _forget_other_installations() -> None:
+    """Drop the stamps of other pins, which must not be trusted if those pins come back."""
+    for stamp in list(VENV.glob("installed-*")):
+        if stamp.read_text() != _fingerprint():
+            stamp.unlink()
 
 
 def _fingerprint() -> str:

@@ -20,8 +20,8 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version-file: .python-version
       - name: Install Qt's libraries, and choose the small build of torch
@@ -49,7 +49,7 @@ jobs:
           mkdir image
           mv dist/hsiscope.app dist/hsiscope/THIRD-PARTY-LICENCES.txt image
           hdiutil create -volname hsiscope -srcfolder image dist/hsiscope-macos.dmg
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: hsiscope-${{ runner.os }}
           path: dist/hsiscope-*

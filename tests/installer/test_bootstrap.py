@@ -26,7 +26,7 @@ backend-path = ["."]
 name = "hsiscope"
 version = "1"
 dependencies = ["library"]
-optional-dependencies = { all = [] }
+optional-dependencies = { all = [], dev = [] }
 """
 BACKEND = """
 import shutil
@@ -58,19 +58,19 @@ def write_wheel(folder, name, release, files, metadata=""):
 
 @pytest.fixture(scope="module")
 def index(tmp_path_factory):
-    """It holds the real uv, and a library whose releases 1 to 3 have wheels but whose 4 has not."""
+    """It holds the real uv, and a library whose releases 1 and 2 have wheels but whose 3 has not."""
     index, uv = tmp_path_factory.mktemp("index"), Path(find_uv_bin())
     scripts = f"uv-{version('uv')}.data/scripts"
     write_wheel(index / "uv", "uv", version("uv"), {f"{scripts}/{uv.name}": uv.read_bytes()})
     write_wheel(index / "pip", "pip", 1, {})
-    for release in (1, 2, 3):
+    for release in (1, 2):
         write_wheel(index / "library", "library", release, {"library.py": f"RELEASE = {release}"})
-    with tarfile.open(index / "library" / "library-4.tar.gz", "w:gz") as archive:
+    with tarfile.open(index / "library" / "library-3.tar.gz", "w:gz") as archive:
         for name, text in {
             "pyproject.toml": PROJECT.partition("[project]")[0],
             "backend.py": f"open({str(index / 'compiled')!r}, 'w').close()",
         }.items():
-            entry = tarfile.TarInfo(f"library-4/{name}")
+            entry = tarfile.TarInfo(f"library-3/{name}")
             entry.size = len(text.encode())
             archive.addfile(entry, io.BytesIO(text.encode()))
     for folder in index.iterdir():
@@ -86,7 +86,7 @@ class Clone:
         shutil.copy(ROOT / ".python-version", folder)
         (folder / "pyproject.toml").write_text(PROJECT)
         (folder / "backend.py").write_text(BACKEND)
-        needs = "Requires-Dist: library\nProvides-Extra: all\n"
+        needs = "Requires-Dist: library\nProvides-Extra: all\nProvides-Extra: dev\n"
         write_wheel(folder, "hsiscope", 1, {"hsiscope.py": PROGRAM}, needs)
         self.pin("library==1")
         self._variables = {
@@ -102,8 +102,8 @@ class Clone:
     def pin(self, pin):
         (self.folder / "installer" / "pins.txt").write_text(f"{pin}\nuv=={version('uv')}\n")
 
-    def run(self, *arguments):
-        command = [sys.executable, self.folder / "installer" / "bootstrap.py", "run", *arguments]
+    def run(self, *arguments, action="run"):
+        command = [sys.executable, self.folder / "installer" / "bootstrap.py", action, *arguments]
         return subprocess.run(
             command, cwd=self.folder.parent, env=self._variables, capture_output=True, text=True
         )
@@ -131,6 +131,14 @@ def test_it_installs_the_pins_once_and_again_when_they_change(clone):
     assert own_driver.exists()
 
 
+def test_pins_that_come_back_are_installed_again_after_another_action_changed_them(clone):
+    clone.run("info")
+    clone.pin("library==2")
+    clone.run(action="test")
+    clone.pin("library==1")
+    assert clone.run("info").stdout == f"{PYTHON_VERSION} 1 info\n"
+
+
 @pytest.mark.skipif(os.name == "nt", reason="the other Python is a shell script")
 def test_a_venv_made_by_another_python_is_replaced(clone):
     clone.leave_another_pythons_venv()
@@ -153,8 +161,8 @@ def test_a_python_that_cannot_be_had_is_named_and_the_old_venv_stays(clone):
 
 
 def test_a_library_with_no_wheel_is_named_and_never_compiled(clone, index):
-    clone.pin("library==4")
+    clone.pin("library==3")
     done = clone.run("info")
     assert done.returncode == 1
-    assert "library==4 has no usable wheels" in " ".join(done.stderr.split())
+    assert "library==3 has no usable wheels" in " ".join(done.stderr.split())
     assert not (index / "compiled").exists()
