@@ -139,8 +139,11 @@ def main(sizes, home):
     from hsiscope.gui.main_window import MainWindow
 
     os.environ["HSISCOPE_HOME"] = home
+    # A real window's process holds no torch. Loading it first has it frozen with the other
+    # libraries, so that the garbage collector's walk over it is not timed as a stall.
+    model = hsiscope.load_model("demo")
     make_application()
-    window, model = MainWindow(), hsiscope.load_model("demo")
+    window = MainWindow()
     window.show()
     Watch().until(lambda: window.model.card)
     print("| Size | Feature | API | Command | Window | Its longest stall | Baseline |")
