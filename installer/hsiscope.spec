@@ -5,6 +5,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+from PyInstaller.depend.bindepend import get_imports
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
 ROOT = Path(SPECPATH).parent
@@ -31,6 +32,19 @@ analysis = Analysis(
 )
 for files in (analysis.binaries, analysis.datas):
     files[:] = [each for each in files if not re.match(UNUSED_FILES, Path(each[0]).as_posix())]
+# A Python may bring libraries of its own, such as conda's expat. PyInstaller keeps one file of
+# each name, and the system's older copy, found through Qt, would break the standard library.
+pythons_own = {
+    name: path
+    for module, source, _ in analysis.binaries
+    if "lib-dynload" in module
+    for name, path in get_imports(source)
+    if path
+}
+analysis.binaries[:] = [
+    (name, pythons_own.get(name, source) if kind == "BINARY" else source, kind)
+    for name, source, kind in analysis.binaries
+]
 archive = PYZ(analysis.pure)
 
 
