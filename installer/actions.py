@@ -19,6 +19,9 @@ ACTIONS = {
 
 def main(arguments: list[str], usage: str) -> int:
     """Carry out the action that the first argument names, and return its exit status."""
+    if arguments in (["-h"], ["--help"]):
+        print(usage)
+        return 0
     if not arguments or arguments[0] not in ACTIONS:
         sys.exit(usage)
     action, *rest = arguments

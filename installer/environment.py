@@ -4,30 +4,125 @@ from __future__ import annotations
 
 import hashlib
 import os
-import subprocess
+import re
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from installer.systems import System, this_system
-from installer.uv import PINS, ROOT, WHEELS_ONLY, Uv, program_in
+from installer.uv import BUILD, PINS, PYTHON_VERSION, ROOT, WHEELS_ONLY, Uv, output_of, program_in
 
 VENV = ROOT / ".venv"
 PYTHON = program_in(VENV, "python")
-PYTHON_VERSION = (ROOT / ".python-version").read_text("utf-8").strip()
+
+_CONFIGURATION = VENV / "pyvenv.cfg"
+_LIBRARIES = VENV / ("Lib" if os.name == "nt" else f"lib/python{PYTHON_VERSION}") / "site-packages"
+_LOCK_POLL_S = 0.5
 
 
 def install(extra: str) -> None:
     """Install hsiscope with one of its extras, unless that is done and nothing has changed."""
-    stamp = VENV / f"installed-{extra}"
-    has_right_python = _has_right_python()
-    if has_right_python and stamp.exists() and stamp.read_text() == _fingerprint():
+    stamp = _LIBRARIES / f"installed-{extra}"
+    if _is_current(stamp) and _has_right_python():
         return
     system = this_system()
     print(f"Installing hsiscope into {VENV}. This takes a few minutes.", file=sys.stderr)
-    uv = Uv.fetch()
-    if not has_right_python:
-        _make_venv(uv, system)
-    _forget_other_installations()
+    with _one_set_up_at_a_time():
+        uv = Uv()
+        if not _has_right_python():
+            _make_venv(uv, system)
+        # A stamp of other pins must not be trusted if those pins come back.
+        for other in list(_LIBRARIES.glob("installed-*")):
+            if not _is_current(other):
+                other.unlink()
+        _install_pins(uv, extra)
+        stamp.write_text(_fingerprint())
+
+
+def download_request(system: System) -> str:
+    """Name the project's Python for a system, as uv's list of downloads does."""
+    return f"cpython-{PYTHON_VERSION}-{system.python_build}"
+
+
+def _is_current(stamp: Path) -> bool:
+    return stamp.exists() and stamp.read_text() == _fingerprint()
+
+
+def _fingerprint() -> str:
+    """Digest all that an installation depends on, including where the project lies."""
+    files = (PINS, ROOT / "pyproject.toml")
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files)) + bytes(ROOT)).hexdigest()
+
+
+def _has_right_python() -> bool:
+    """Check both which Python made `.venv` and what it runs now, as that may have changed."""
+    made_by = _CONFIGURATION.read_text("utf-8", "replace") if _CONFIGURATION.exists() else ""
+    if re.findall(r"^version\w* = (\d+\.\d+)", made_by, re.MULTILINE)[:1] != [PYTHON_VERSION]:
+        return False
+    # The tag tells apart what the number does not: PyPy, and builds with no interpreter lock.
+    question = "import sys; print(sys.implementation.cache_tag + getattr(sys, 'abiflags', ''))"
+    tag = output_of(PYTHON, "-I", "-S", "-c", question)
+    return tag == f"cpython-{PYTHON_VERSION.replace('.', '')}"
+
+
+@contextmanager
+def _one_set_up_at_a_time() -> Iterator[None]:
+    """Wait for any other bootstrap, since each may clear the environments that the other uses."""
+    BUILD.mkdir(exist_ok=True)
+    with (BUILD / "set-up.lock").open("a") as file:
+        if not _try_to_lock(file.fileno()):
+            print("Waiting for another set-up in this folder to finish.", file=sys.stderr)
+            while not _try_to_lock(file.fileno()):
+                time.sleep(_LOCK_POLL_S)
+        yield
+
+
+def _try_to_lock(descriptor: int) -> bool:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+def _make_venv(uv: Uv, system: System) -> None:
+    """Make `.venv` anew. An old one is removed only once the right Python is at hand."""
+    if os.name == "nt" and Path(sys.prefix) == VENV:
+        sys.exit("Windows cannot replace .venv while it runs. Type `deactivate`, and try again.")
+    python = _obtain_python(uv, system)
+    if _CONFIGURATION.exists():
+        print(
+            f"Replacing {VENV}, which another Python made. Any drivers of your own must be "
+            "installed into it again.",
+            file=sys.stderr,
+        )
+    options = ("--quiet", "--clear", "--relocatable", "--no-project")
+    if not uv.run("venv", *options, "--python", python, VENV.name):
+        sys.exit(f"Cannot make {VENV}, for the reason above. Delete it, and run this again.")
+
+
+def _obtain_python(uv: Uv, system: System) -> str:
+    """Find the project's Python, or else download it, and return its path."""
+    # "+gil" passes over free-threaded builds, which lack wheels. No download answers to it.
+    request = f"cpython-{PYTHON_VERSION}+gil-{system.python_build}"
+    if not uv.find_python(request):
+        uv.run("python", "install", "--no-bin", "--no-registry", download_request(system))
+    return uv.find_python(request) or sys.exit(
+        f"hsiscope needs Python {PYTHON_VERSION}, which is not here and could not be downloaded. "
+        f"Install it (python.org, or `pyenv install {PYTHON_VERSION}`), and run this again."
+    )
+
+
+def _install_pins(uv: Uv, extra: str) -> None:
     # The paths are relative, because some characters of a folder's name read as syntax here.
     pins = PINS.relative_to(ROOT)
     pinned: list[str | Path] = ["--constraints", pins, "--build-constraints", pins, *WHEELS_ONLY]
@@ -35,53 +130,3 @@ def install(extra: str) -> None:
     wanted = ["--python", VENV.name, "--compile-bytecode", "pip", "--editable", f".[{extra}]"]
     if not uv.run("pip", "install", *pinned, *wanted):
         sys.exit("Installing failed, for the reason above. Run this again once that is mended.")
-    stamp.write_text(_fingerprint())
-
-
-def _forget_other_installations() -> None:
-    """Drop the stamps of other pins, which must not be trusted if those pins come back."""
-    for stamp in list(VENV.glob("installed-*")):
-        if stamp.read_text() != _fingerprint():
-            stamp.unlink()
-
-
-def _fingerprint() -> str:
-    """Digest all that an installation depends on, including where the project lies."""
-    files = (PINS, ROOT / "pyproject.toml", VENV / "pyvenv.cfg")
-    return hashlib.sha256(b"".join(map(Path.read_bytes, files)) + bytes(ROOT)).hexdigest()
-
-
-def _has_right_python() -> bool:
-    """Ask `.venv` what it runs, since the Python that made it may have changed or gone."""
-    # The tag tells apart what the number does not: PyPy, and builds with no interpreter lock.
-    question = "import sys; print(sys.implementation.cache_tag + getattr(sys, 'abiflags', ''))"
-    try:
-        answer = subprocess.run([PYTHON, "-I", "-S", "-c", question], capture_output=True).stdout
-    except OSError:
-        return False
-    is_venv = (VENV / "pyvenv.cfg").exists()
-    return is_venv and answer.strip() == f"cpython-{PYTHON_VERSION.replace('.', '')}".encode()
-
-
-def _make_venv(uv: Uv, system: System) -> None:
-    """Find or download the right Python. An old `.venv` is removed only once that has worked."""
-    if os.name == "nt" and Path(sys.prefix) == VENV:
-        sys.exit("Windows cannot replace .venv while it runs. Type `deactivate`, and try again.")
-    request = f"cpython-{PYTHON_VERSION}+gil-{system.python_build}"
-    if not (
-        uv.run("python", "find", "--quiet", "--system", "--no-project", request)
-        or uv.run("python", "install", "--no-bin", "--no-registry", request)
-    ):
-        sys.exit(
-            f"hsiscope needs Python {PYTHON_VERSION}, which is not here and could not be "
-            f"downloaded. Install it (python.org, or `pyenv install {PYTHON_VERSION}`), and run "
-            "this again."
-        )
-    if VENV.exists():
-        print(
-            f"Replacing {VENV}, which does not run Python {PYTHON_VERSION}. Any drivers of your "
-            "own must be installed into it again.",
-            file=sys.stderr,
-        )
-    if not uv.run("venv", "--quiet", "--clear", "--no-project", "--python", request, VENV.name):
-        sys.exit(f"Cannot make {VENV}, for the reason above.")

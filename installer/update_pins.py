@@ -11,9 +11,8 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from installer.environment import PYTHON_VERSION
 from installer.systems import OLDEST_MACOS, SYSTEMS
-from installer.uv import PINS, ROOT, WHEELS_ONLY, Uv
+from installer.uv import PINS, PYTHON_VERSION, ROOT, WHEELS_ONLY, Uv
 
 _PROJECT = ROOT / "pyproject.toml"
 _HEADING = "# Versions that the tests pass with. Written by update_pins.py.\n"
@@ -47,10 +46,11 @@ def latest_pins(uv: Uv, scratch: Path) -> str:
 
 def main() -> None:
     with TemporaryDirectory() as scratch:
-        pins = latest_pins(Uv.fetch(), Path(scratch))
+        pins = latest_pins(Uv(), Path(scratch))
     project = with_floors_raised(_PROJECT.read_text("utf-8"), pins)
     PINS.write_text(_HEADING + pins, "utf-8", newline="\n")
     _PROJECT.write_text(project, "utf-8", newline="\n")
+    print(f"Pinned {len(pins.splitlines())} libraries for Python {PYTHON_VERSION}. Run .ci/run.")
 
 
 if __name__ == "__main__":

@@ -152,8 +152,8 @@ def _load(settings: MicroManagerSettings) -> CMMCore:
         import pymmcore
     except ImportError as error:
         raise DeviceError(
-            "This driver needs pymmcore, which is missing. Install the micromanager extra: "
-            'pip install "hsiscope[micromanager]".'
+            "This driver needs pymmcore, which is missing. "
+            "Install hsiscope with its extra [micromanager]."
         ) from error
 
     core = pymmcore.CMMCore()

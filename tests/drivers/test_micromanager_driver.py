@@ -89,7 +89,7 @@ def test_settings_must_name_one_device(lab, settings):
 
 @pytest.mark.parametrize(
     ("module", "message"),
-    [("pymmcore", r"hsiscope\[micromanager\]"), ("mm_test_adapters", "Set adapter_folder")],
+    [("pymmcore", r"extra \[micromanager\]"), ("mm_test_adapters", "Set adapter_folder")],
 )
 def test_a_missing_package_is_explained(lab, monkeypatch, module, message):
     monkeypatch.setitem(sys.modules, module, None)

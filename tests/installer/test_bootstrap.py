@@ -2,19 +2,22 @@
 
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tarfile
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from uv import find_uv_bin
 
-from installer.environment import PYTHON_VERSION
-from installer.uv import ROOT, program_in
+from installer.environment import download_request
+from installer.systems import SYSTEMS
+from installer.uv import PYTHON_VERSION, ROOT, program_in
 
 PROJECT = """
 [build-system]
@@ -29,6 +32,7 @@ dependencies = ["library"]
 optional-dependencies = { all = [], dev = [] }
 """
 BACKEND = """
+import re
 import shutil
 
 def build_editable(wheel_directory, *_, **__):
@@ -58,10 +62,11 @@ def write_wheel(folder, name, release, files, metadata=""):
 
 @pytest.fixture(scope="module")
 def index(tmp_path_factory):
-    """It holds the real uv, and a library whose releases 1 and 2 have wheels but whose 3 has not."""
+    """It holds the real uv, and a library with wheels for releases 1 and 2 but none for 3."""
     index, uv = tmp_path_factory.mktemp("index"), Path(find_uv_bin())
     scripts = f"uv-{version('uv')}.data/scripts"
-    write_wheel(index / "uv", "uv", version("uv"), {f"{scripts}/{uv.name}": uv.read_bytes()})
+    files = {f"{scripts}/{uv.name}": uv.read_bytes(), "uv.py": f"print('uv {version('uv')}')"}
+    write_wheel(index / "uv", "uv", version("uv"), files)
     write_wheel(index / "pip", "pip", 1, {})
     for release in (1, 2):
         write_wheel(index / "library", "library", release, {"library.py": f"RELEASE = {release}"})
@@ -89,7 +94,7 @@ class Clone:
         needs = "Requires-Dist: library\nProvides-Extra: all\nProvides-Extra: dev\n"
         write_wheel(folder, "hsiscope", 1, {"hsiscope.py": PROGRAM}, needs)
         self.pin("library==1")
-        self._variables = {
+        self.variables = {
             **{k: v for k, v in os.environ.items() if not k.startswith(("PIP_", "UV_"))},
             "PIP_CONFIG_FILE": os.devnull,
             "PIP_INDEX_URL": index.as_uri(),  # Only pip is told, so uv must take it from there.
@@ -105,7 +110,7 @@ class Clone:
     def run(self, *arguments, action="run"):
         command = [sys.executable, self.folder / "installer" / "bootstrap.py", action, *arguments]
         return subprocess.run(
-            command, cwd=self.folder.parent, env=self._variables, capture_output=True, text=True
+            command, cwd=self.folder.parent, env=self.variables, capture_output=True, text=True
         )
 
     def leave_another_pythons_venv(self):
@@ -129,6 +134,21 @@ def test_it_installs_the_pins_once_and_again_when_they_change(clone):
     clone.pin("library==2")
     assert clone.run("info").stdout == f"{PYTHON_VERSION} 2 info\n"
     assert own_driver.exists()
+
+
+def test_two_first_runs_at_once_both_succeed(clone):
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(clone.run, ["one", "two"]))
+    assert [each.stdout.split()[-1:] for each in runs] == [["one"], ["two"]], runs
+
+
+@pytest.mark.parametrize("system", SYSTEMS, ids=lambda each: each.python_build)
+def test_uv_knows_a_download_of_our_python_for_each_system(system, tmp_path):
+    listing = "python list --offline --no-config --no-cache --only-downloads --all-platforms"
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
+    command = [find_uv_bin(), *listing.split(), "--all-arches", download_request(system)]
+    found = subprocess.check_output(command, cwd=tmp_path, env=variables, text=True)
+    assert re.match(rf"cpython-{PYTHON_VERSION}\.\d+-{system.python_build} ", found)
 
 
 def test_pins_that_come_back_are_installed_again_after_another_action_changed_them(clone):
@@ -166,3 +186,15 @@ def test_a_library_with_no_wheel_is_named_and_never_compiled(clone, index):
     assert done.returncode == 1
     assert "library==3 has no usable wheels" in " ".join(done.stderr.split())
     assert not (index / "compiled").exists()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="pyenv's shims are shell scripts")
+def test_a_pyenv_that_lacks_our_python_does_not_stop_the_search(clone, tmp_path):
+    (shims := tmp_path / "pyenv" / "shims").mkdir(parents=True)
+    for name in ("python", "python3", "python3.99"):
+        (shims / name).write_text(f"#!/bin/sh\n: > '{tmp_path}/asked'\nexit 1\n")
+        (shims / name).chmod(0o755)
+    clone.variables |= {"PYENV_ROOT": str(shims.parent), "PATH": f"{shims}:{os.defpath}"}
+    (clone.folder / ".python-version").write_text("3.99\n")
+    assert "needs Python 3.99" in clone.run("info").stderr
+    assert not (tmp_path / "asked").exists()

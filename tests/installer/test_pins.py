@@ -4,9 +4,8 @@ import tomllib
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from installer.environment import PYTHON_VERSION
 from installer.update_pins import with_floors_raised
-from installer.uv import PINS, ROOT
+from installer.uv import PINS, PYTHON_VERSION, ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 PINNED = [Requirement(line) for line in PINS.read_text("utf-8").splitlines()[1:]]

@@ -115,7 +115,9 @@ def connect(address: str) -> Iterator[Cluster]:
     try:
         import distributed
     except ImportError as error:
-        raise InputError("A cluster needs an extra: pip install 'hsiscope[cluster]'.") from error
+        raise InputError(
+            "A cluster needs dask. Install hsiscope with its extra [cluster]."
+        ) from error
     is_tls = address.lower().startswith("tls://")
     security = distributed.Security(require_encryption=is_tls)
     if is_tls and not (security.tls_ca_file and security.tls_client_cert):  # type: ignore[attr-defined]
