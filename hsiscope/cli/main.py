@@ -81,11 +81,17 @@ def main() -> None:
         # Unwinding, instead of dying on the spot, closes the shutter and seals the scan.
         for number in ENDING_SIGNALS:
             signal.signal(number, signal.default_int_handler)
-        # At exit, the collector would spend 0.3 s on torch's modules just to free them.
-        atexit.register(gc.freeze)
+        atexit.register(_skip_last_collection)
         app()
     except (HsiscopeError, OSError) as error:
         sys.exit(f"hsiscope: {error}")
+
+
+def _skip_last_collection() -> None:
+    """Save the 0.3 s that the garbage collector spends at exit on freeing torch's modules."""
+    # Triton, which training loads, would print all that it had not freed as a leak.
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def _opens_window(arguments: list[str]) -> bool:
