@@ -4,7 +4,8 @@ Where a cube is read, `lacking` supplies what its file does not say: `dark`, `wh
 `wavelengths`, `pixel_size_um`, `band_axis`, `is_reflectance` and `variable`.
 """
 
-# Some annotations name slow imports, and `inspect.signature` would fail to evaluate those.
+# Annotations stay as text here. Some name classes that are imported only for type checking, and
+# `inspect.signature` would fail on those.
 from __future__ import annotations
 
 import warnings

@@ -14,9 +14,10 @@ from PySide6.QtSvg import QSvgRenderer
 
 from hsiscope_resources import ICON
 from installer.check_bundle import check_bundle
+from installer.uv import BUILD, ROOT
 
 HERE = Path(__file__).parent
-BUILD, DIST = HERE.parent / "build", HERE.parent / "dist"
+DIST = ROOT / "dist"
 BUNDLE = DIST / "hsiscope"
 
 _ICON_PX = 256

@@ -33,7 +33,8 @@ def install(extra: str) -> None:
         uv = Uv()
         if not _has_right_python():
             _make_venv(uv, system)
-        # A stamp of other pins must not be trusted if those pins come back.
+        # Each extra has its own stamp. One left from older pins would match again if those pins
+        # were restored, although the libraries have changed since.
         for other in list(_LIBRARIES.glob("installed-*")):
             if not _is_current(other):
                 other.unlink()
@@ -51,7 +52,7 @@ def _is_current(stamp: Path) -> bool:
 
 
 def _fingerprint() -> str:
-    """Digest all that an installation depends on, including where the project lies."""
+    """Hash the pins, `pyproject.toml` and the project's path. A change in any needs an install."""
     files = (PINS, ROOT / "pyproject.toml")
     return hashlib.sha256(b"".join(map(Path.read_bytes, files)) + bytes(ROOT)).hexdigest()
 
@@ -61,7 +62,7 @@ def _has_right_python() -> bool:
     made_by = _CONFIGURATION.read_text("utf-8", "replace") if _CONFIGURATION.exists() else ""
     if re.findall(r"^version\w* = (\d+\.\d+)", made_by, re.MULTILINE)[:1] != [PYTHON_VERSION]:
         return False
-    # The tag tells apart what the number does not: PyPy, and builds with no interpreter lock.
+    # PyPy and free-threaded builds have the same version number, but another tag.
     question = "import sys; print(sys.implementation.cache_tag + getattr(sys, 'abiflags', ''))"
     tag = output_of(PYTHON, "-I", "-S", "-c", question)
     return tag == f"cpython-{PYTHON_VERSION.replace('.', '')}"
@@ -112,10 +113,12 @@ def _make_venv(uv: Uv, system: System) -> None:
 
 def _obtain_python(uv: Uv, system: System) -> str:
     """Find the project's Python, or else download it, and return its path."""
-    # "+gil" passes over free-threaded builds, which lack wheels. No download answers to it.
+    # "+gil" leaves out free-threaded builds, which lack wheels. uv takes it in a search, but it
+    # finds no download for a request that has it.
     request = f"cpython-{PYTHON_VERSION}+gil-{system.python_build}"
-    if not uv.find_python(request):
-        uv.run("python", "install", "--no-bin", "--no-registry", download_request(system))
+    if python := uv.find_python(request):
+        return python
+    uv.run("python", "install", "--no-bin", "--no-registry", download_request(system))
     return uv.find_python(request) or sys.exit(
         f"hsiscope needs Python {PYTHON_VERSION}, which is not here and could not be downloaded. "
         f"Install it (python.org, or `pyenv install {PYTHON_VERSION}`), and run this again."

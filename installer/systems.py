@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 
 class System(NamedTuple):
-    """A supported system, under uv's names for its interpreters and for its oldest wheels."""
+    """A supported system, as uv names it when choosing a Python and when choosing wheels."""
 
     python_build: str
     wheel_platform: str
@@ -26,7 +26,7 @@ LINUX = {
 SYSTEMS = (WINDOWS, MACOS, *LINUX.values())
 
 # macOS 14 has the kernel Darwin 23.
-_DARWIN_LEAD = 9
+_DARWIN_MINUS_MACOS = 9
 
 
 def this_system() -> System:
@@ -48,7 +48,7 @@ def _this_mac() -> System:
     # The kernel is asked, because an Intel or old Python misreports the processor and the release.
     if "ARM64" not in platform.version():
         sys.exit("hsiscope cannot run on an Intel Mac: torch has no wheel for it.")
-    release = int(platform.release().partition(".")[0]) - _DARWIN_LEAD
+    release = int(platform.release().partition(".")[0]) - _DARWIN_MINUS_MACOS
     if release < OLDEST_MACOS:
         sys.exit(
             f"hsiscope cannot run on macOS {release}: torch and Qt have wheels only for "

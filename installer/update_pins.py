@@ -30,14 +30,14 @@ def with_floors_raised(project: str, pins: str) -> str:
 def latest_pins(uv: Uv, scratch: Path) -> str:
     """Resolve the latest releases once for all systems, then check each system's wheels."""
     pins, tools = scratch / "pins.txt", scratch / "tools.txt"
-    tools.write_text("editables\npip\n")  # The bootstrap installs these besides.
+    tools.write_text("editables\npip\n")  # The bootstrap needs these as well.
     resolve: list[str | Path] = ["pip", "compile", "--quiet", _PROJECT, tools, "--all-extras"]
     resolve += ["--python-version", PYTHON_VERSION, "--no-header", "--no-annotate", *WHEELS_ONLY]
     if not uv.run(*resolve, "--universal", "--output-file", pins):
         sys.exit("The libraries do not resolve, for the reason above.")
     for system in SYSTEMS:
         check = [*resolve, "--python-platform", system.wheel_platform, "--output-file"]
-        # uv splits a constraint file's path at spaces, which its address as a URL does not have.
+        # The pins are given as a URL, because uv would split their path at any space.
         check += [scratch / "checked.txt", "--constraints", pins.as_uri()]
         if not uv.run(*check, MACOSX_DEPLOYMENT_TARGET=f"{OLDEST_MACOS}.0"):
             sys.exit(f"Python {PYTHON_VERSION} on {system.wheel_platform} lacks the wheel above.")

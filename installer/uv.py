@@ -15,8 +15,7 @@ PYTHON_VERSION = (ROOT / ".python-version").read_text("utf-8").strip()
 # Nothing is compiled. Spectral Python, which only the tests use, is pure Python but has no wheel.
 WHEELS_ONLY = ("--only-binary", ":all:", "--no-binary", "spectral")
 
-
-_HOME = BUILD / "uv"
+_UV_VENV = BUILD / "uv"
 
 
 def program_in(venv: Path, name: str) -> Path:
@@ -38,12 +37,12 @@ class Uv:
 
     def __init__(self) -> None:
         _fetch_uv()
-        # Trust the certificates and use the mirror that pip does, as a hospital's network may ask.
+        # A hospital may have its own certificates and package mirror, so use the same as pip.
         defaults = {"UV_TLS_CA_STORE": "system,bundled"}
         if "UV_INDEX_URL" not in os.environ and (mirror := _pips_mirror()):
             defaults["UV_DEFAULT_INDEX"] = mirror
         self._variables = {**defaults, **os.environ, "PATH": _path_of_interpreters()}
-        self._program = program_in(_HOME, "uv")
+        self._program = program_in(_UV_VENV, "uv")
 
     def run(self, *arguments: str | Path, **variables: str) -> bool:
         """Run a command in the project's folder, and say whether it succeeded.
@@ -63,13 +62,13 @@ class Uv:
 
 def _fetch_uv() -> None:
     """Install uv in an environment of its own, using only the Python that is running."""
-    python = program_in(_HOME, "python")
+    python = program_in(_UV_VENV, "python")
     (version,) = re.findall(r"^uv==(\S+)", PINS.read_text("utf-8"), re.MULTILINE)
     if output_of(python, "-I", "-m", "uv", "--version").split()[:2] == ["uv", version]:
         return
-    if subprocess.call([sys.executable, "-m", "venv", "--clear", _HOME], stdout=sys.stderr):
+    if subprocess.call([sys.executable, "-m", "venv", "--clear", _UV_VENV], stdout=sys.stderr):
         sys.exit(
-            f"Cannot make a virtual environment in {_HOME}, for the reason above. "
+            f"Cannot make a virtual environment in {_UV_VENV}, for the reason above. "
             "If this Python lacks venv on Debian: sudo apt-get install python3-venv"
         )
     pip = "-m pip install --disable-pip-version-check --require-virtualenv --no-user"
@@ -80,7 +79,7 @@ def _fetch_uv() -> None:
 
 def _pips_mirror() -> str | None:
     """Read the package index that pip is set to use, since uv ignores pip's settings."""
-    settings = output_of(program_in(_HOME, "python"), "-m", "pip", "config", "list")
+    settings = output_of(program_in(_UV_VENV, "python"), "-m", "pip", "config", "list")
     mirrors = dict(re.findall(r"^(\S+)\.index-url='(.*)'", settings, re.MULTILINE))
     return mirrors.get(":env:") or mirrors.get("install") or mirrors.get("global")
 

@@ -139,8 +139,8 @@ def main(sizes, home):
     from hsiscope.gui.main_window import MainWindow
 
     os.environ["HSISCOPE_HOME"] = home
-    # A real window's process holds no torch. Loading it first has it frozen with the other
-    # libraries, so that the garbage collector's walk over it is not timed as a stall.
+    # A real window never imports torch. It is loaded before `make_application` calls `gc.freeze`,
+    # so that a garbage collection over torch's objects is not timed as the window's stall.
     model = hsiscope.load_model("demo")
     make_application()
     window = MainWindow()
